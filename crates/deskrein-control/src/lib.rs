@@ -1,0 +1,1 @@
+//! The gate that every deskrein call passes, and its records.

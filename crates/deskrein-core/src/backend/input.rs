@@ -1,0 +1,40 @@
+use std::time::Instant;
+
+use crate::{Button, Cancel, Direction, Key, Point, Press, Result, Window};
+
+/// The real pointer and keyboard.
+pub trait Input: Send + Sync {
+    /// Fails if input cannot reach `window`, or the desktop at all: a locked screen, a window of
+    /// higher integrity. Asked before anything is sent, accessibility actions included.
+    fn check_reachable(&self, window: Option<&Window>) -> Result<()>;
+
+    /// Where the pointer is.
+    fn pointer(&self) -> Result<Point>;
+
+    /// Moves the pointer to `point`.
+    fn move_to(&self, point: Point) -> Result<()>;
+
+    /// Presses or releases `button` where the pointer is. `count` is 2 in the second click of a
+    /// double click, for systems that do not work that out from the timing.
+    fn button(&self, button: Button, press: Press, count: u8) -> Result<()>;
+
+    /// Turns the wheel by one notch.
+    fn wheel(&self, direction: Direction) -> Result<()>;
+
+    /// The keyboard, with the layout that `window` has now.
+    fn keyboard(&self, window: Option<&Window>) -> Result<Box<dyn Keyboard + '_>>;
+
+    /// Waits until the app of `window` has taken all input sent so far from its queue. False if
+    /// `until` came first; true at once if the window is gone or there is no way to ask.
+    fn drain(&self, window: &Window, until: Instant, cancel: &Cancel) -> Result<bool>;
+}
+
+/// The keyboard during one action. Dropping it undoes whatever it changed in the layout.
+pub trait Keyboard {
+    /// Presses or releases `key`.
+    fn key(&mut self, key: Key, press: Press) -> Result<()>;
+
+    /// Types `text[0]` exactly, whatever the layout and lock keys, without the clipboard. It is no
+    /// control character. The rest of `text` is what will follow, for a back end that must prepare.
+    fn type_first(&mut self, text: &[char]) -> Result<()>;
+}

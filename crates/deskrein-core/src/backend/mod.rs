@@ -1,0 +1,85 @@
+//! What a back end gives the portable code: several small traits that translate to one system.
+//!
+//! A back end decides nothing. What to show, what matches, when to wait and what to try next is
+//! decided once, in `deskrein-desktop`. Every method returns within a bounded time whatever another
+//! process does, and answers `ACTION_NOT_SUPPORTED` where the system has no such thing.
+
+mod apps;
+mod capture;
+mod input;
+mod tree;
+mod windows;
+
+use std::sync::Arc;
+
+pub use apps::{Apps, InstalledApp, Program};
+pub use capture::{Capture, Frame};
+pub use input::{Input, Keyboard};
+use parking_lot::Mutex;
+pub use tree::{Action, Children, Details, Hit, Performed, Span, Tree, WindowTree};
+pub use windows::Windows;
+
+use crate::Signal;
+
+/// One desktop, as its back end presents it.
+pub struct Backend {
+    /// Windows and displays.
+    pub windows: Box<dyn Windows>,
+    /// Accessibility trees.
+    pub tree: Box<dyn Tree>,
+    /// Pointer and keyboard.
+    pub input: Box<dyn Input>,
+    /// Pixels.
+    pub capture: Box<dyn Capture>,
+    /// Installed apps.
+    pub apps: Box<dyn Apps>,
+}
+
+/// Keeps events coming until it is dropped.
+#[must_use]
+pub struct Subscription(Option<Box<dyn FnOnce() + Send>>);
+
+impl Subscription {
+    /// A subscription that runs `end` when dropped.
+    pub fn new(end: impl FnOnce() + Send + 'static) -> Self {
+        Self(Some(Box::new(end)))
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        if let Some(end) = self.0.take() {
+            end();
+        }
+    }
+}
+
+/// The signals that a source of events raises, each with a `Filter` for the events that it wants.
+pub struct Listeners<Filter>(Arc<Mutex<Vec<Arc<(Filter, Signal)>>>>);
+
+impl<Filter: Send + Sync + 'static> Listeners<Filter> {
+    /// Adds `signal` until the result is dropped.
+    pub fn add(&self, filter: Filter, signal: &Signal) -> Subscription {
+        let entry = Arc::new((filter, signal.clone()));
+        self.0.lock().push(entry.clone());
+        let list = self.0.clone();
+        Subscription::new(move || list.lock().retain(|other| !Arc::ptr_eq(other, &entry)))
+    }
+
+    /// Raises every signal whose filter `wants` this event.
+    pub fn raise(&self, wants: impl Fn(&Filter) -> bool) {
+        self.0.lock().iter().filter(|entry| wants(&entry.0)).for_each(|entry| entry.1.raise());
+    }
+}
+
+impl<Filter> Default for Listeners<Filter> {
+    fn default() -> Self {
+        Self(Arc::default())
+    }
+}
+
+impl<Filter> Clone for Listeners<Filter> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}

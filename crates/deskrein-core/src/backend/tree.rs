@@ -1,0 +1,138 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Subscription;
+use crate::{Cancel, ElementId, Node, Point, Result, Signal, Window};
+
+/// Accessibility trees.
+pub trait Tree: Send + Sync {
+    /// Opens the tree of one window for one look at it. Talks to no app but that window's.
+    ///
+    /// A window with no tree is `UIA_CAPTURE_FAILED`, with why and what to do. Here and in every
+    /// method of the result, an app that stops answering is `TIMEOUT`, naming the app.
+    fn open(&self, window: &Window, cancel: &Cancel) -> Result<Box<dyn WindowTree>>;
+
+    /// Raises `signal` when an element changes in the process `pid`, or in any if `None`.
+    fn watch(&self, pid: Option<u32>, signal: &Signal) -> Result<Subscription>;
+}
+
+/// Some of one element's children.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    /// Whose children.
+    pub parent: ElementId,
+    /// The index of the first.
+    pub start: usize,
+    /// How many at most.
+    pub count: usize,
+}
+
+/// The answer to a [`Span`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Children {
+    /// The children asked for, in order, less any that vanished meanwhile.
+    pub nodes: Vec<Node>,
+    /// How many children the parent has in all.
+    pub total: usize,
+}
+
+bitflags::bitflags! {
+    /// The fields of a [`Node`] that may cost further calls.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+    pub struct Details: u8 {
+        /// [`Node::bounds`].
+        const BOUNDS = 1;
+        /// [`Node::value`] and [`Node::range`].
+        const VALUE = 1 << 1;
+        /// [`Node::automation_id`].
+        const AUTOMATION_ID = 1 << 2;
+    }
+}
+
+/// What an app says is at a point.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Hit {
+    /// The innermost element that a click would reach.
+    Element(ElementId),
+    /// The app cannot tell, or ignores which of two overlapping elements is on top. The caller
+    /// then goes by bounds and order.
+    Unknown,
+}
+
+/// Something done to an element through accessibility, with no pointer or keys.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Action {
+    /// Its default action: press a button, follow a link, open a menu.
+    Invoke,
+    /// Flip a check box, switch or toggle button.
+    Toggle,
+    /// Make an item or tab the selected one.
+    Select,
+    /// Open a combo box or tree item, or close it.
+    Expand(bool),
+    /// Replace its text.
+    SetText(String),
+    /// Set its number.
+    SetNumber(f64),
+    /// Make this descendant the chosen option of a combo box or list.
+    Choose(ElementId),
+    /// Give it the keyboard focus within its window.
+    Focus,
+    /// Scroll its containers until it shows.
+    ScrollIntoView,
+}
+
+/// An [`Action`] that was handed to the app.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Performed {
+    /// The route that it took, for the result: `AT-SPI`, `UIA Invoke`, `BM_CLICK`.
+    pub route: String,
+    /// How long the toolkit may animate a press before it runs the app's handler.
+    pub lag: Duration,
+}
+
+/// One look at one window's tree.
+///
+/// The caller walks it level by level, so that its budget can stop a huge tree, and each method
+/// that takes a slice is one bulk request. [`WindowTree::node`], [`WindowTree::ancestors`] and
+/// [`WindowTree::text`] always read the live app; the others may answer from what this look has
+/// already fetched.
+pub trait WindowTree: Send {
+    /// The element for the window itself.
+    fn root(&mut self) -> Result<Node>;
+
+    /// Says that most of the tree is about to be read, for a back end that can fetch it at once.
+    fn prefetch(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// The children for each of `spans`, in the same order. A vanished parent has none.
+    fn children(&mut self, spans: &[Span]) -> Result<Vec<Children>>;
+
+    /// Fills in `details` where `nodes` still lack them.
+    fn complete(&mut self, nodes: &mut [&mut Node], details: Details) -> Result<()>;
+
+    /// The element as it is now, with every detail, or `None` if it is gone.
+    ///
+    /// The id may come from an earlier look. A back end that has to find it again by its
+    /// description answers `AMBIGUOUS_TARGET` rather than guess between twins.
+    fn node(&mut self, id: &ElementId) -> Result<Option<Node>>;
+
+    /// The element's ancestors with their bounds, from its parent up to a window.
+    fn ancestors(&mut self, id: &ElementId) -> Result<Vec<Node>>;
+
+    /// The index of the child of `parent` at `point`, to find what a long list has scrolled to.
+    fn child_index_at(&mut self, parent: &ElementId, point: Point) -> Result<Option<usize>>;
+
+    /// What is at `point` in this window.
+    fn hit(&mut self, point: Point) -> Result<Hit>;
+
+    /// The element's text, up to `limit` characters; `None` if it has none or it is a password.
+    fn text(&mut self, id: &ElementId, limit: usize) -> Result<Option<String>>;
+
+    /// Hands `action` to the app. Returns soon even if the app's handler runs a modal dialog.
+    ///
+    /// `ACTION_NOT_SUPPORTED` promises that nothing happened, so the caller may try another route.
+    fn perform(&mut self, node: &Node, action: &Action) -> Result<Performed>;
+}

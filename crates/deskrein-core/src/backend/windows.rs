@@ -1,0 +1,37 @@
+use super::Subscription;
+use crate::{Display, Point, Rect, Result, Signal, Window, WindowId, WindowState, Workspace};
+
+/// Top-level windows and displays. Nothing here waits for the app that owns a window.
+///
+/// The methods that change a window only ask for the change; the caller watches for its effect.
+pub trait Windows: Send + Sync {
+    /// The windows that a person could see or switch to, open menus included, topmost first.
+    fn list(&self) -> Result<Vec<Window>>;
+
+    /// The monitors, at least one, in an order that is the same from call to call.
+    fn displays(&self) -> Result<Vec<Display>>;
+
+    /// The workspaces; empty where the system has none or does not tell.
+    fn workspaces(&self) -> Result<Vec<Workspace>>;
+
+    /// The top-level window that a click at `point` would reach, whether listed or not.
+    fn at(&self, point: Point) -> Result<Option<WindowId>>;
+
+    /// The top-level window that a key would reach. Called between keys, so it must be quick.
+    fn keyboard_focus(&self) -> Result<Option<WindowId>>;
+
+    /// Asks for `window` to be restored, raised and given the keyboard.
+    fn activate(&self, window: &Window) -> Result<()>;
+
+    /// Asks for the [`Window::bounds`] of `window` to become `bounds`.
+    fn set_bounds(&self, window: &Window, bounds: Rect) -> Result<()>;
+
+    /// Asks for `window` to be shown as `state`.
+    fn set_state(&self, window: &Window, state: WindowState) -> Result<()>;
+
+    /// Asks the app to close `window`, as its close button does.
+    fn close(&self, window: &Window) -> Result<()>;
+
+    /// Raises `signal` when a window opens, closes, moves, is renamed or becomes active.
+    fn watch(&self, signal: &Signal) -> Result<Subscription>;
+}

@@ -1,0 +1,23 @@
+//! The vocabulary that every other crate speaks, and the traits that a back end implements.
+//!
+//! Nothing here knows an operating system or a wire protocol.
+
+pub mod backend;
+mod error;
+mod geometry;
+mod key;
+mod node;
+mod permit;
+mod role;
+pub mod text;
+mod wait;
+mod window;
+
+pub use error::{Code, Delivery, Error, Result};
+pub use geometry::{Point, Rect};
+pub use key::{Button, Chord, Direction, Key, Press};
+pub use node::{ElementId, Node, Range, States, Visibility};
+pub use permit::Permit;
+pub use role::Role;
+pub use wait::{Cancel, CancelHook, Signal};
+pub use window::{Display, Window, WindowId, WindowKind, WindowState, Workspace};

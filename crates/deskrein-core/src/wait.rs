@@ -1,0 +1,156 @@
+//! Waiting that ends on an event, at a deadline, or when the call is cancelled.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::{Code, Error, Result};
+
+type Hook = Box<dyn FnOnce() + Send>;
+
+#[derive(Default)]
+struct CancelState {
+    cancelled: bool,
+    next_hook: u64,
+    hooks: Vec<(u64, Hook)>,
+}
+
+/// Tells the work of one call that its caller no longer wants it. Clones share one state.
+#[derive(Clone, Default)]
+pub struct Cancel(Arc<Mutex<CancelState>>);
+
+impl Cancel {
+    /// Cancels the call and wakes whatever waits in it.
+    pub fn cancel(&self) {
+        let hooks = {
+            let mut state = self.0.lock();
+            state.cancelled = true;
+            std::mem::take(&mut state.hooks)
+        };
+        for (_, hook) in hooks {
+            hook();
+        }
+    }
+
+    /// Fails with `CANCELLED` once the call is cancelled.
+    pub fn check(&self) -> Result<()> {
+        if self.0.lock().cancelled {
+            return Err(Error::new(Code::Cancelled, "The call was cancelled."));
+        }
+        Ok(())
+    }
+
+    /// Runs `hook` on cancellation, or now if that has happened, unless the result is dropped first.
+    pub fn on_cancel(&self, hook: impl FnOnce() + Send + 'static) -> CancelHook {
+        let mut state = self.0.lock();
+        let id = state.next_hook;
+        state.next_hook += 1;
+        if state.cancelled {
+            drop(state);
+            hook();
+        } else {
+            state.hooks.push((id, Box::new(hook)));
+        }
+        CancelHook { cancel: self.clone(), id }
+    }
+
+    /// Lets `duration` pass, for pauses that the caller asked for and the pace of a gesture.
+    pub fn pause(&self, duration: Duration) -> Result<()> {
+        Signal::default().wait(0, Instant::now() + duration, self).map(drop)
+    }
+}
+
+/// Keeps a hook of [`Cancel::on_cancel`] in place.
+#[must_use]
+pub struct CancelHook {
+    cancel: Cancel,
+    id: u64,
+}
+
+impl Drop for CancelHook {
+    fn drop(&mut self) {
+        self.cancel.0.lock().hooks.retain(|(id, _)| *id != self.id);
+    }
+}
+
+/// A count of events that a thread can wait on. Clones share one count.
+///
+/// Read [`Signal::count`], look at the world, then [`Signal::wait`] with that count: an event in
+/// between is not lost.
+#[derive(Clone, Default)]
+pub struct Signal(Arc<(Mutex<u64>, Condvar)>);
+
+impl Signal {
+    /// Counts one event.
+    pub fn raise(&self) {
+        *self.0.0.lock() += 1;
+        self.0.1.notify_all();
+    }
+
+    /// How many events there have been.
+    pub fn count(&self) -> u64 {
+        *self.0.0.lock()
+    }
+
+    /// Waits for the count to pass `seen`. False if `until` came first.
+    pub fn wait(&self, seen: u64, until: Instant, cancel: &Cancel) -> Result<bool> {
+        let signal = self.clone();
+        // Taking the lock keeps the wake-up from falling between the check and the wait below.
+        let _hook = cancel.on_cancel(move || {
+            let _count = signal.0.0.lock();
+            signal.0.1.notify_all();
+        });
+        let mut count = self.0.0.lock();
+        loop {
+            cancel.check()?;
+            if *count > seen {
+                return Ok(true);
+            }
+            if self.0.1.wait_until(&mut count, until).timed_out() {
+                return Ok(*count > seen);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn far() -> Instant {
+        Instant::now() + Duration::from_secs(3600)
+    }
+
+    #[test]
+    fn an_event_before_the_wait_is_not_lost() {
+        let signal = Signal::default();
+        let seen = signal.count();
+        signal.raise();
+        assert_eq!(signal.wait(seen, far(), &Cancel::default()), Ok(true));
+        assert_eq!(signal.wait(signal.count(), Instant::now(), &Cancel::default()), Ok(false));
+    }
+
+    #[test]
+    fn cancelling_ends_a_wait() {
+        let cancel = Cancel::default();
+        std::thread::scope(|scope| {
+            let waiter = scope.spawn(|| Signal::default().wait(0, far(), &cancel));
+            cancel.cancel();
+            assert_eq!(waiter.join().unwrap().unwrap_err().code, Code::Cancelled);
+        });
+    }
+
+    #[test]
+    fn a_dropped_hook_does_not_run() {
+        let (cancel, signal) = (Cancel::default(), Signal::default());
+        let raise = || {
+            let signal = signal.clone();
+            move || signal.raise()
+        };
+        drop(cancel.on_cancel(raise()));
+        let _kept = cancel.on_cancel(raise());
+        cancel.cancel();
+        assert_eq!(signal.count(), 1);
+    }
+}

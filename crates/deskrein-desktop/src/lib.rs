@@ -1,0 +1,1 @@
+//! Snapshots, refs, selectors, waiting and actions over any deskrein back end.

@@ -1,0 +1,1 @@
+//! Scaling, marking and encoding of deskrein's pictures.

@@ -1,0 +1,1 @@
+//! The Linux back end of deskrein: X11 and AT-SPI.

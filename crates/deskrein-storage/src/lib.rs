@@ -1,0 +1,1 @@
+//! Files, the registry and the undo journal.

@@ -1,0 +1,3 @@
+//! What deskrein does on the machine apart from its desktop.
+
+pub mod probe;

@@ -1,0 +1,3 @@
+//! An MCP server that lets an agent see and operate a desktop.
+
+fn main() {}

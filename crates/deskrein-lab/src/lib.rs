@@ -1,1 +1,22 @@
 //! Throw-away desktops, fixture apps and an MCP client for deskrein's tests, demo and benchmark.
+//!
+//! A test starts a [`Desktop`], shows a scene in a [`Fixture`], calls the server through a
+//! [`Client`], and asks the fixture what happened. Everything is synchronous, every wait has a
+//! deadline, and whatever goes wrong panics with what was seen.
+
+mod client;
+mod desktop;
+pub mod fixture;
+mod picture;
+mod reply;
+mod scratch;
+mod wait;
+
+pub use client::{Client, ClientOptions, PROTOCOL_VERSIONS, Pending};
+pub use desktop::{DEBIAN_PACKAGES, Desktop, DesktopOptions};
+pub use fixture::{Fixture, Flavour};
+pub use picture::{Image, Pixels};
+pub use reply::Reply;
+pub use scratch::Scratch;
+pub use serde_json::{Value, json};
+pub use wait::{PATIENCE, wait_for, wait_until};

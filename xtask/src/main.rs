@@ -1,3 +1,50 @@
-//! The chores of the workspace.
+//! The chores of the workspace: `cargo xtask --help` lists them.
 
-fn main() {}
+mod command;
+mod docs;
+mod lab;
+mod lint;
+mod test;
+mod wine;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::lab::Lab;
+
+/// The chores of the deskrein workspace. Each one installs what it needs, and says so.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Chore {
+    /// Install everything that the other chores need
+    Lab,
+    /// Check formatting, lints for every OS, scripts, workflows and the generated docs
+    Lint,
+    /// Write docs/tools.md from the tools' declarations
+    Docs,
+    /// Run the tests: natively, and on Linux then the Windows build under Wine
+    Test(test::Args),
+    /// Build deskrein for Windows and run it under Wine on the current display
+    #[command(disable_help_flag = true)]
+    Wine {
+        /// Arguments for deskrein
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
+}
+
+fn main() -> Result<ExitCode> {
+    let chore = Chore::parse();
+    let lab = Lab::locate()?;
+    match chore {
+        Chore::Lab => lab.set_up_all()?,
+        Chore::Lint => lint::run(&lab)?,
+        Chore::Docs => docs::write(&lab)?,
+        Chore::Test(args) => test::run(&lab, &args)?,
+        Chore::Wine { args } => return wine::run_deskrein(&lab, &args),
+    }
+    Ok(ExitCode::SUCCESS)
+}

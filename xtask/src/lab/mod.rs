@@ -1,0 +1,193 @@
+//! Everything the chores need beyond Rust. Each part is installed on first use, and only once.
+
+pub mod packages;
+mod targets;
+mod wine;
+
+use std::env;
+use std::fs::{self, File};
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+pub use self::targets::{MACOS, WINDOWS};
+pub use self::wine::Programs;
+use crate::command::Run;
+
+const ACTIONLINT: &str = "actionlint==1.7.12";
+const POWERSHELL: &str = "powershell==7.5.4";
+
+/// The packages that tests are built from. A running xtask cannot be replaced on Windows, and one
+/// selection for all commands gives dependencies one set of features, so they are built once.
+pub const TESTED: [&str; 3] = ["--workspace", "--exclude", "xtask"];
+
+/// The workspace and the folder of installed tools.
+pub struct Lab {
+    /// The root of the workspace.
+    pub root: PathBuf,
+    /// Cargo's target folder.
+    pub target: PathBuf,
+    /// Where tools are installed: `target/lab`, or what `DESKREIN_LAB` names.
+    pub dir: PathBuf,
+}
+
+impl Lab {
+    /// Finds the folders. Nothing is installed yet.
+    pub fn locate() -> Result<Self> {
+        let manifest = env::var_os("CARGO_MANIFEST_DIR").context("run this as `cargo xtask`")?;
+        let root = Path::new(&manifest).parent().context("xtask has no workspace")?.to_owned();
+        let program = env::current_exe()?;
+        let target = program.ancestors().nth(2).context("xtask is in no target folder")?.to_owned();
+        let dir = match env::var_os("DESKREIN_LAB").filter(|dir| !dir.is_empty()) {
+            Some(dir) => path::absolute(dir)?,
+            None => target.join("lab"),
+        };
+        Ok(Self { root, target, dir })
+    }
+
+    /// Installs what any chore may need.
+    pub fn set_up_all(&self) -> Result<()> {
+        if !cfg!(target_os = "linux") {
+            eprintln!("On this system the tests and the demo need only Rust.");
+            return Ok(());
+        }
+        packages::install(&packages::ALL.concat())?;
+        self.cargo_for(WINDOWS)?;
+        self.cargo_for(MACOS)?;
+        self.wine()?;
+        self.powershell()?;
+        self.python()?;
+        self.actionlint()?;
+        eprintln!("The lab in {} is ready.", self.dir.display());
+        Ok(())
+    }
+
+    /// Cargo, in the workspace's root.
+    pub fn cargo(&self) -> Command {
+        let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        cargo.current_dir(&self.root);
+        // `cargo run` set these for xtask. Build scripts that watch them would run again.
+        for (name, _) in env::vars_os() {
+            let prefixes = ["CARGO_PKG_", "CARGO_MANIFEST_"];
+            if prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+                cargo.env_remove(name);
+            }
+        }
+        cargo
+    }
+
+    /// Installs the X server, the window manager and the apps that tests drive on Linux.
+    pub fn linux_desktop(&self) -> Result<()> {
+        packages::install(&[packages::DISPLAY, packages::DESKTOP].concat())
+    }
+
+    /// The interpreter of a virtual environment with the packages of `requirements.txt`.
+    pub fn python(&self) -> Result<PathBuf> {
+        let requirements = include_str!("requirements.txt");
+        let pinned = requirements.split_whitespace().collect::<Vec<_>>();
+        let python = |venv: &Path| {
+            venv.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" })
+        };
+        let venv = self.once("venv", &pinned.join(", "), |venv| {
+            packages::install(packages::PYTHON)?;
+            let system = if cfg!(windows) { "python" } else { "python3" };
+            Command::new(system).args(["-m", "venv"]).arg(venv).run_aside()?;
+            Command::new(python(venv))
+                .args(["-m", "pip", "install", "-q"])
+                .args(&pinned)
+                .run_aside()
+        })?;
+        Ok(python(&venv))
+    }
+
+    /// The linter of GitHub workflows.
+    pub fn actionlint(&self) -> Result<PathBuf> {
+        let platform = if cfg!(target_arch = "aarch64") { "linux-aarch64" } else { "linux-64" };
+        Ok(self.conda("actionlint", ACTIONLINT, platform)?.join("bin/actionlint"))
+    }
+
+    /// The folder that holds `pwsh.exe`, for Wine, whose own `powershell.exe` does nothing.
+    pub fn powershell(&self) -> Result<PathBuf> {
+        Ok(self.conda("pwsh", POWERSHELL, "win-64")?.join("powershell"))
+    }
+
+    /// The folder `name`, with one package of conda-forge unpacked in it.
+    fn conda(&self, name: &str, spec: &str, platform: &str) -> Result<PathBuf> {
+        self.once(name, &format!("{spec} from conda-forge"), |folder| {
+            let script = self.root.join("xtask/src/lab/conda.py");
+            Command::new(self.python()?).arg(script).args([spec, platform]).arg(folder).run_aside()
+        })
+    }
+
+    /// The lab's folder `name`, which `install` fills unless it already holds `contents`.
+    pub fn once(
+        &self,
+        name: &str,
+        contents: &str,
+        install: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        let folder = self.dir.join(name);
+        fill_once(&folder, contents, install)?;
+        Ok(folder)
+    }
+}
+
+/// Has `install` fill `folder` afresh, unless an earlier call finished with the same `contents`.
+pub fn fill_once(
+    folder: &Path,
+    contents: &str,
+    install: impl FnOnce(&Path) -> Result<()>,
+) -> Result<()> {
+    let _lock = lock(&folder.with_added_extension("lock"))?;
+    // Virtual environments and Wine hold their own path, so a moved folder counts as missing.
+    let (stamp, record) =
+        (folder.join(".installed"), format!("{contents}\n{}\n", folder.display()));
+    if fs::read_to_string(&stamp).is_ok_and(|found| found == record) {
+        return Ok(());
+    }
+    eprintln!("Installing {contents} in {}", folder.display());
+    if folder.exists() {
+        fs::remove_dir_all(folder).with_context(|| format!("cannot clear {}", folder.display()))?;
+    }
+    fs::create_dir_all(folder)?;
+    install(folder).with_context(|| format!("cannot install {contents}"))?;
+    Ok(fs::write(stamp, record)?)
+}
+
+/// Waits for other runs of xtask to let go of `path`, and holds it until the result is dropped.
+pub fn lock(path: &Path) -> Result<File> {
+    let create = || {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        File::create(path)
+    };
+    let file = create().with_context(|| format!("cannot write {}", path.display()))?;
+    if file.try_lock().is_err() {
+        eprintln!("Waiting for another run to release {}", path.display());
+        file.lock()?;
+    }
+    Ok(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use anyhow::bail;
+
+    use super::*;
+
+    #[test]
+    fn a_folder_is_filled_again_only_after_a_failure_or_for_other_contents() {
+        let temp = tempfile::tempdir().unwrap();
+        let folder = temp.path().join("tool");
+        let write = |name: &'static str| move |dir: &Path| Ok(fs::write(dir.join(name), "")?);
+        let fail = |dir: &Path| write("half")(dir).and_then(|()| bail!("no network"));
+        let present = || ["half", "a", "b", "c"].map(|name| folder.join(name).exists());
+
+        assert!(fill_once(&folder, "v1", fail).is_err());
+        fill_once(&folder, "v1", write("a")).unwrap();
+        fill_once(&folder, "v1", write("b")).unwrap();
+        assert_eq!(present(), [false, true, false, false]);
+        fill_once(&folder, "v2", write("c")).unwrap();
+        assert_eq!(present(), [false, false, false, true]);
+    }
+}

@@ -1,0 +1,137 @@
+//! The tests: natively, then the Windows build under Wine at two scales.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::command::{Run, Steps};
+use crate::lab::{Lab, TESTED, WINDOWS};
+use crate::wine::Desktop;
+
+const GAPS: &str = "xtask/wine-gaps.txt";
+
+/// Which tests to run.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only the native tests: the quick loop
+    #[arg(long, conflicts_with_all = ["wine", "dpi"])]
+    native: bool,
+    /// Only the Windows build, under Wine
+    #[arg(long)]
+    wine: bool,
+    /// The scales to run at under Wine. At any but 96, only the desktop suite runs
+    #[arg(long, value_delimiter = ',', default_values_t = [96, 144])]
+    dpi: Vec<u32>,
+    /// Only this suite of crates/deskrein/tests, such as desktop
+    #[arg(long)]
+    suite: Option<String>,
+    /// Only tests whose name contains one of these; after `--`, options of the test runner too
+    filters: Vec<String>,
+}
+
+/// Runs the tests, and fails at the end if any did.
+pub fn run(lab: &Lab, args: &Args) -> Result<()> {
+    let linux = cfg!(target_os = "linux");
+    ensure!(linux || !args.wine, "--wine is for Linux");
+    let mut steps = Steps::default();
+    if !args.wine {
+        steps.run("native tests", || native(lab, args));
+        if args.suite.is_none() {
+            let own = ["test", "--package", "xtask", "--"];
+            steps.run("tests of xtask", || lab.cargo().args(own).args(&args.filters).run());
+        }
+    }
+    if linux && !args.native {
+        for &dpi in &args.dpi {
+            let scaled = (dpi != 96).then_some("desktop");
+            let suite = args.suite.as_deref().or(scaled);
+            if scaled.is_none() || suite == scaled {
+                let name = format!("tests under Wine at {dpi} DPI");
+                steps.run(&name, || under_wine(lab, dpi, suite, &args.filters));
+            }
+        }
+    }
+    steps.finish()
+}
+
+fn native(lab: &Lab, args: &Args) -> Result<()> {
+    let mut cargo = lab.cargo();
+    if cfg!(target_os = "linux") {
+        lab.linux_desktop()?;
+        cargo.env("DESKREIN_LAB_PYTHON", lab.python()?);
+    }
+    // `cargo test` alone would not build the fixture app.
+    lab.cargo().arg("build").args(TESTED).arg("--all-targets").run()?;
+    cargo_test(&mut cargo, args.suite.as_deref()).arg("--").args(&args.filters).run()
+}
+
+fn under_wine(lab: &Lab, dpi: u32, suite: Option<&str>, filters: &[String]) -> Result<()> {
+    let build = ["--all-targets", "--target", WINDOWS];
+    lab.cargo_for(WINDOWS)?.arg("build").args(TESTED).args(build).run()?;
+    let desktop = Desktop::start(lab, dpi)?;
+    let test = |suite| -> Result<Command> {
+        let mut cargo = lab.cargo_for(WINDOWS)?;
+        desktop.host(&mut cargo);
+        cargo_test(&mut cargo, suite).args(["--target", WINDOWS]);
+        cargo.args(suite.is_none().then_some("--tests"));
+        Ok(cargo)
+    };
+
+    let list = fs::read_to_string(lab.root.join(GAPS)).context(GAPS)?;
+    let gaps = parse_gaps(&list)?;
+    let listing = test(suite)?.args(["--quiet", "--", "--list"]).read()?;
+    let names: Vec<_> = listing.lines().filter_map(|line| line.strip_suffix(": test")).collect();
+    for Gap { tests, reason } in &gaps {
+        let count = names.iter().filter(|name| name.contains(tests)).count();
+        ensure!(count > 0 || suite.is_some(), "{GAPS} lists {tests}, but no test has that name");
+        if count > 0 && filters.is_empty() {
+            eprintln!("Left to real Windows: {tests} ({count}): {reason}");
+        }
+    }
+    let skips = gaps.iter().flat_map(|gap| ["--skip", gap.tests]);
+    test(suite)?.arg("--").args(filters).args(skips).run()
+}
+
+fn cargo_test<'a>(cargo: &'a mut Command, suite: Option<&str>) -> &'a mut Command {
+    cargo.args(["test", "--no-fail-fast"]).args(TESTED);
+    cargo.args(suite.into_iter().flat_map(|suite| ["--test", suite]))
+}
+
+/// Tests that Wine cannot run.
+#[derive(Debug, PartialEq)]
+struct Gap<'a> {
+    /// A part of their names.
+    tests: &'a str,
+    reason: &'a str,
+}
+
+/// Reads the list of gaps: a reason at the start of a line, then its tests, indented.
+fn parse_gaps(list: &str) -> Result<Vec<Gap<'_>>> {
+    let (mut gaps, mut reason) = (Vec::new(), None);
+    for line in list.lines().filter(|line| !line.starts_with('#')) {
+        match line.trim() {
+            "" => reason = None,
+            tests if line.starts_with(char::is_whitespace) => {
+                let reason = reason.with_context(|| format!("{GAPS}: {tests} has no reason"))?;
+                gaps.push(Gap { tests, reason });
+            }
+            text => reason = Some(text),
+        }
+    }
+    Ok(gaps)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_gap_has_the_reason_above_it() {
+        let gaps = parse_gaps("# note\r\nNo patterns.\r\n  a::b\r\n\tc\r\n").unwrap();
+        let gap = |tests| Gap { tests, reason: "No patterns." };
+        assert_eq!(gaps, [gap("a::b"), gap("c")]);
+        let error = parse_gaps("No patterns.\n  a\n\n  b\n").unwrap_err();
+        assert!(error.to_string().ends_with("b has no reason"));
+    }
+}

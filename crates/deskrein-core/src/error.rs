@@ -99,6 +99,10 @@ codes! {
     PermDenied "PERM_DENIED" NotDelivered "ask_user", "The system denies access.";
     PolicyDenied "POLICY_DENIED" NotDelivered INSPECT, "The server's settings forbid the call.";
     IoError "IO_ERROR" NotDelivered "fix_cause_then_retry", "A file or program cannot be read, written or started.";
+    NotFound "NOT_FOUND" NotDelivered "fix_arguments", "There is no such file, key, value or text, or nothing else of that name or id.";
+    AlreadyExists "ALREADY_EXISTS" NotDelivered "fix_arguments", "Something is in the way, and the call did not ask to replace it.";
+    ChangedSince "CHANGED_SINCE" NotDelivered LOOK, "The file or key was changed by something else, which going on would destroy.";
+    TooLarge "TOO_LARGE" NotDelivered "fix_arguments", "A stated limit of size is passed; the text names it.";
     ActionFailed "ACTION_FAILED" Uncertain LOOK, "The action was sent but did not have its effect, or stopped part of the way.";
     ReleaseUnconfirmed "RELEASE_UNCONFIRMED" Unverified LOOK, "A key or button may still be down.";
     DriverDead "DRIVER_DEAD" Uncertain LOOK, "The connection to the desktop broke. The next call opens a new one.";

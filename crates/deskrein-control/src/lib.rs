@@ -1,1 +1,9 @@
-//! The gate that every deskrein call passes, and its records.
+//! The gate that every call passes, and what is recorded about calls.
+
+mod gate;
+mod home;
+mod trace;
+
+pub use gate::{Effect, Gate, Lease, Pass};
+pub use home::Home;
+pub use trace::Trace;

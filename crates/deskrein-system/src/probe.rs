@@ -8,7 +8,7 @@ use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, Upda
 
 /// The name and id of a live process whose name contains `name`, in any letter case.
 pub fn running_process(name: &str) -> Option<(String, u32)> {
-    let mut system = System::new();
+    let mut system = System::new().ok()?;
     let details = ProcessRefreshKind::nothing().without_tasks().with_exe(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
     let live = system.processes().values().filter(|p| p.status() != ProcessStatus::Zombie);

@@ -1,3 +1,18 @@
-//! An MCP server that lets an agent see and operate a desktop.
+//! An MCP server that lets an agent see and operate a desktop. `ARCHITECTURE.md` is the map.
 
-fn main() {}
+mod cli;
+mod mcp;
+mod pipeline;
+mod platform;
+mod server;
+mod session;
+mod tool;
+mod tools;
+
+use std::process::ExitCode;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+fn main() -> ExitCode {
+    platform::intercept().unwrap_or_else(cli::run)
+}

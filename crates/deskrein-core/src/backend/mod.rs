@@ -55,7 +55,9 @@ impl Drop for Subscription {
 }
 
 /// The signals that a source of events raises, each with a `Filter` for the events that it wants.
-pub struct Listeners<Filter>(Arc<Mutex<Vec<Arc<(Filter, Signal)>>>>);
+pub struct Listeners<Filter>(Arc<Mutex<Vec<Listener<Filter>>>>);
+
+type Listener<Filter> = Arc<(Filter, Signal)>;
 
 impl<Filter: Send + Sync + 'static> Listeners<Filter> {
     /// Adds `signal` until the result is dropped.

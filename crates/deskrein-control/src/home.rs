@@ -1,0 +1,55 @@
+//! The state folder, which only its owner can read.
+
+use std::fs::DirBuilder;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use deskrein_core::text::quote;
+use deskrein_core::{Code, Error, Result};
+
+/// Where state is kept: `DESKREIN_HOME`, else `~/.deskrein`. Nothing is made until it is needed.
+#[derive(Clone, Debug)]
+pub struct Home(Option<PathBuf>);
+
+impl Home {
+    /// The folder that the environment names.
+    pub fn from_env() -> Self {
+        let named = std::env::var_os("DESKREIN_HOME").filter(|path| !path.is_empty());
+        let path =
+            named.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".deskrein")));
+        Self(path.and_then(|path| std::path::absolute(path).ok()))
+    }
+
+    /// Its path, whether it exists or not.
+    pub fn path(&self) -> Result<&Path> {
+        let message = "There is no home folder to keep state in. Set DESKREIN_HOME.";
+        self.0.as_deref().ok_or_else(|| Error::new(Code::IoError, message))
+    }
+
+    /// The folder `relative` inside it, made if need be.
+    pub fn folder(&self, relative: impl AsRef<Path>) -> Result<PathBuf> {
+        let path = self.path()?.join(relative);
+        let mut builder = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&path).map_err(|cause| failed("make", &path, &cause))?;
+        Ok(path)
+    }
+
+    /// Writes `name` in the folder `relative` so that a reader sees the old file or the new one.
+    pub fn write(&self, relative: impl AsRef<Path>, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+        let folder = self.folder(relative)?;
+        let path = folder.join(name);
+        let write = || {
+            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            file.write_all(bytes)?;
+            file.persist(&path).map_err(|failure| failure.error)
+        };
+        write().map_err(|cause| failed("write", &path, &cause))?;
+        Ok(path)
+    }
+}
+
+pub(crate) fn failed(verb: &str, path: &Path, cause: &std::io::Error) -> Error {
+    Error::io(format_args!("{verb} {}", quote(&path.to_string_lossy())), cause)
+}

@@ -1,0 +1,107 @@
+//! The command line.
+
+mod call;
+mod keeper;
+mod reference;
+mod socket;
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use clap::{Parser, Subcommand};
+use deskrein_core::{Error, Result};
+
+use crate::server::Server;
+use crate::tool::{Selection, Toolbox};
+
+/// How long cancelled calls get to release keys and buttons before the process ends regardless.
+const RELEASE_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Lets an AI agent see and operate this computer, over the Model Context Protocol.
+///
+/// With no command it serves MCP on stdin and stdout.
+#[derive(Parser)]
+#[command(name = "deskrein", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve MCP on stdin and stdout
+    Serve(Selection),
+    /// Call one tool; refs from one call work in the next
+    Call(call::Options),
+    /// List the tools, or describe one
+    Tools(reference::Options),
+    /// Keep the refs of `call` until idle
+    #[command(name = keeper::COMMAND, hide = true)]
+    Keeper,
+}
+
+pub fn run() -> ExitCode {
+    // A panic's own text can quote what was being typed.
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        let _ = writeln!(std::io::stderr(), "deskrein: internal fault at {place}");
+    }));
+    let cli = Cli::parse();
+    let outcome = match cli.command.unwrap_or(Command::Serve(cli.selection)) {
+        Command::Serve(selection) => run_server(&selection, crate::mcp::serve),
+        Command::Call(options) => call::run(options),
+        Command::Tools(options) => reference::run(&options),
+        Command::Keeper => keeper::run(),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("deskrein: {error}");
+        ExitCode::from(2)
+    })
+}
+
+/// Runs a server with `front` taking its calls, until that ends or the process is told to.
+fn run_server<F: Future<Output = ()>>(
+    selection: &Selection,
+    front: impl FnOnce(Arc<Server>) -> F,
+) -> Result<ExitCode> {
+    let server = Arc::new(Server::new(Toolbox::new(crate::tools::all(), selection)?));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|cause| Error::io("start", &cause))?;
+    runtime.block_on(async {
+        tokio::select! {
+            biased;
+            Ok(()) = told_to_end() => {}
+            () = front(server.clone()) => {}
+        }
+    });
+    server.gate.stop_all(Instant::now() + RELEASE_PATIENCE);
+    runtime.shutdown_background();
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn told_to_end() -> std::io::Result<()> {
+    #[cfg(unix)]
+    let (mut first, mut second, mut third) = {
+        use tokio::signal::unix::{SignalKind as Kind, signal};
+        (signal(Kind::terminate())?, signal(Kind::interrupt())?, signal(Kind::hangup())?)
+    };
+    #[cfg(windows)]
+    let (mut first, mut second, mut third) = {
+        use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
+        (ctrl_c()?, ctrl_break()?, ctrl_close()?)
+    };
+    tokio::select! {
+        _ = first.recv() => Ok(()),
+        _ = second.recv() => Ok(()),
+        _ = third.recv() => Ok(()),
+    }
+}
+
+/// Prints a line. A reader that has had enough, such as `head`, is no error.
+fn print(text: &str) {
+    let _ = writeln!(std::io::stdout(), "{}", text.strip_suffix('\n').unwrap_or(text));
+}

@@ -1,0 +1,115 @@
+//! The Model Context Protocol: the tool list, calls, cancellation and progress.
+
+mod stdio;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use deskrein_core::Cancel;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
+    ServerConfig, ToolAnnotations,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+pub use stdio::serve;
+use tokio::sync::watch;
+
+use crate::pipeline::{Call, Caller};
+use crate::server::{Client, Server};
+use crate::tool::{Declaration, Effect, Reply};
+
+/// How often a long call tells a client that asked for progress that it is still at work.
+const HEARTBEAT: Duration = Duration::from_millis(500);
+
+/// One client's connection.
+#[derive(Clone)]
+struct Connection {
+    server: Arc<Server>,
+    client: Arc<Client>,
+}
+
+struct McpCaller {
+    progress: watch::Sender<String>,
+}
+
+impl Caller for McpCaller {
+    fn progress(&self, message: &str) {
+        self.progress.send_replace(message.to_owned());
+    }
+}
+
+impl ServerHandler for Connection {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("deskrein", crate::VERSION))
+            .with_instructions(crate::tools::INSTRUCTIONS.trim_end())
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.server.tools.listed().map(listing).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let tool = self.server.tools.find(&request.name);
+        let tool = tool.map_err(|error| ErrorData::invalid_params(error.message, None))?.name;
+        let cancel = Cancel::default();
+        let (progress, mut status) = watch::channel(format!("{tool} is running"));
+        let caller = Arc::new(McpCaller { progress });
+        let mut work = tokio::task::spawn_blocking({
+            let (this, cancel, caller) = (self.clone(), cancel.clone(), caller.clone());
+            move || {
+                let call = Call::new(&this.server, &this.client, &*caller, cancel);
+                content(&call.answer(tool, request.arguments.unwrap_or_default()))
+            }
+        });
+
+        let token = context.meta.get_progress_token();
+        let started = Instant::now();
+        let done = loop {
+            tokio::select! {
+                done = &mut work => break done,
+                () = context.ct.cancelled() => {
+                    cancel.cancel();
+                    break work.await;
+                }
+                _ = tokio::time::timeout(HEARTBEAT, status.changed()), if token.is_some() => {}
+            }
+            if let Some(token) = token.clone() {
+                // The seconds so far: progress must grow, and most calls have no known total.
+                let notice = ProgressNotificationParam::new(token, started.elapsed().as_secs_f64());
+                let message = status.borrow_and_update().clone();
+                let _ = context.peer.notify_progress(notice.with_message(message)).await;
+            }
+        };
+        done.map(Into::into).map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
+    }
+}
+
+fn listing(tool: &Declaration) -> rmcp::model::Tool {
+    let read_only = tool.effect == Effect::Observe;
+    let mut hints = ToolAnnotations::new().read_only(read_only).open_world(tool.open_world);
+    if !read_only {
+        hints = hints.destructive(tool.destructive).idempotent(tool.idempotent);
+    }
+    rmcp::model::Tool::new(tool.name, tool.summary().to_owned(), tool.schema().clone())
+        .with_annotations(hints)
+}
+
+/// Text and pictures only: some clients drop both when `structuredContent` is there.
+fn content(reply: &Reply) -> CallToolResult {
+    let images = reply.images.iter().map(|i| ContentBlock::image(BASE64.encode(&i.bytes), i.mime));
+    let blocks = [ContentBlock::text(reply.render())].into_iter().chain(images).collect();
+    if reply.is_failure() { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) }
+}

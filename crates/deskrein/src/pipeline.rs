@@ -1,0 +1,119 @@
+//! The one path of every call, from MCP, the command line or a batch: validate, gate, run, record.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use deskrein_control::{Effect, Lease};
+use deskrein_core::{Cancel, Code, Delivery, Error, Result};
+use serde_json::{Map, Value, json};
+
+use crate::server::{Client, Server};
+use crate::session::{Session, Sessions};
+use crate::tool::{Ready, Reply, Work};
+
+/// The far end of a call, as a tool may talk to it.
+pub trait Caller: Sync {
+    /// Says what a long call is doing now.
+    fn progress(&self, message: &str);
+
+    /// The folder that the caller's relative paths start from, if it has one of its own.
+    fn working_folder(&self) -> Option<&Path> {
+        None
+    }
+}
+
+/// What a running tool can reach.
+pub struct Call<'a> {
+    pub server: &'a Server,
+    pub client: &'a Client,
+    pub caller: &'a dyn Caller,
+    pub cancel: Cancel,
+    lease: Lease,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(
+        server: &'a Server,
+        client: &'a Client,
+        caller: &'a dyn Caller,
+        cancel: Cancel,
+    ) -> Self {
+        Self { server, client, caller, lease: server.gate.lease(cancel.clone()), cancel }
+    }
+
+    /// Takes one request through the whole path.
+    pub fn answer(&self, tool: &str, arguments: Map<String, Value>) -> Reply {
+        match guarded(|| self.server.tools.prepare(tool, arguments)) {
+            Ok(ready) => self.run(ready),
+            Err(error) => Reply::failure(error),
+        }
+    }
+
+    /// Gates, runs and records a validated request.
+    pub fn run(&self, ready: Ready) -> Reply {
+        let Ready { tool, prepared } = ready;
+        let session = self.session();
+        let pictured = prepared.effect == Effect::Input && session.recording.lock().artifacts;
+        if pictured {
+            let screenshot = self.keep_picture(&session, "before");
+            self.record(
+                &session,
+                json!({"event": "tool_call_pre", "tool": tool, "screenshot": screenshot}),
+            );
+        }
+        let started = Instant::now();
+        let reply = self.gated(prepared.effect, prepared.work).unwrap_or_else(Reply::failure);
+        let event = json!({
+            "event": "tool_call",
+            "tool": tool,
+            "ok": !reply.is_failure(),
+            "duration_ms": started.elapsed().as_millis() as u64,
+            "error": reply.error_code().map(Code::token),
+            "screenshot": pictured.then(|| self.keep_picture(&session, "after")),
+        });
+        self.record(&session, event);
+        reply
+    }
+
+    fn gated(&self, effect: Effect, work: Work) -> Result<Reply> {
+        let pass = self.lease.admit(effect)?;
+        let outcome = guarded(|| match work {
+            Work::Observe(run) => run(self),
+            Work::Act(run) => run(self, &pass),
+        });
+        match outcome {
+            Ok(reply) if effect == Effect::Input => Ok(reply.or_delivered(Delivery::Unverified)),
+            Err(error) if pass.has_sent() => Err(error.after_sending()),
+            other => other,
+        }
+    }
+
+    /// The client's active session.
+    pub fn session(&self) -> Arc<Session> {
+        self.client.state::<Sessions>().active()
+    }
+
+    /// Adds `event` to the trace if `session` is traced. A full disk must not fail the call.
+    pub fn record(&self, session: &Session, mut event: Value) {
+        if session.recording.lock().trace {
+            event["session_id"] = session.id.as_str().into();
+            if let Err(error) = self.server.trace().and_then(|trace| trace.record(event)) {
+                eprintln!("deskrein: {error}");
+            }
+        }
+    }
+
+    fn keep_picture(&self, session: &Session, moment: &str) -> Option<String> {
+        Some(session.picture_name(moment))
+    }
+}
+
+/// Turns a panic into a failure of this call alone. The panic's text may quote what was typed, so
+/// it stays out of the result.
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        Err(Error::new(Code::Internal, "deskrein hit a fault of its own; its log says where."))
+    })
+}

@@ -1,0 +1,36 @@
+//! The one place that picks a back end.
+
+use std::process::ExitCode;
+
+use deskrein_core::Result;
+use deskrein_core::backend::Backend;
+
+/// Runs this process as a back end's worker if it was started as one.
+pub fn intercept() -> Option<ExitCode> {
+    None
+}
+
+/// Connects to the desktop that this process runs in.
+#[expect(dead_code)]
+pub fn connect() -> Result<Backend> {
+    let message = format!("deskrein has no desktop back end for {}.", std::env::consts::OS);
+    Err(deskrein_core::Error::unsupported(message))
+}
+
+/// Blocks until the process that started this one has ended. False if that cannot be watched.
+///
+/// The end of stdin is not enough: another child of the client may hold the pipe open.
+pub fn wait_for_parent_exit() -> bool {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::event::{PollFd, PollFlags, poll};
+        use rustix::process::{PidfdFlags, getppid, pidfd_open};
+
+        let Some(Ok(parent)) = getppid().map(|pid| pidfd_open(pid, PidfdFlags::empty())) else {
+            return false;
+        };
+        rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&parent, PollFlags::IN)], None)).is_ok()
+    }
+    #[cfg(not(target_os = "linux"))]
+    false
+}

@@ -1,0 +1,49 @@
+//! What one server process holds, and what it holds for each client.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use deskrein_control::{Gate, Home, Trace};
+use deskrein_core::Result;
+use parking_lot::Mutex;
+
+use crate::tool::Toolbox;
+
+/// What all clients of this process share. Making one costs nothing; each part starts on first use.
+pub struct Server {
+    pub tools: Toolbox,
+    pub gate: Gate,
+    pub home: Home,
+    trace: Mutex<Option<Arc<Trace>>>,
+}
+
+impl Server {
+    pub fn new(tools: Toolbox) -> Self {
+        Self { tools, gate: Gate::default(), home: Home::from_env(), trace: Mutex::default() }
+    }
+
+    /// This process's trace file, started if need be.
+    pub fn trace(&self) -> Result<Arc<Trace>> {
+        let mut trace = self.trace.lock();
+        match &*trace {
+            Some(trace) => Ok(trace.clone()),
+            None => Ok(trace.insert(Arc::new(Trace::start(&self.home, crate::VERSION)?)).clone()),
+        }
+    }
+}
+
+/// What belongs to one client and no other: its sessions, refs and jobs.
+#[derive(Default)]
+pub struct Client(Mutex<Vec<Arc<dyn Any + Send + Sync>>>);
+
+impl Client {
+    /// This client's one value of type `T`, made on first use.
+    pub fn state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let mut states = self.0.lock();
+        states.iter().find_map(|state| state.clone().downcast().ok()).unwrap_or_else(|| {
+            let state = Arc::new(T::default());
+            states.push(state.clone());
+            state
+        })
+    }
+}

@@ -1,0 +1,7 @@
+//! Tools for commands, processes, the clipboard, notifications and web pages.
+
+use crate::tool::Declaration;
+
+pub fn all() -> Vec<Declaration> {
+    Vec::new()
+}

@@ -2,6 +2,7 @@ use super::Subscription;
 use crate::{Rect, Result, Signal, Window};
 
 /// Pixels of part of the desktop.
+#[derive(Clone)]
 pub struct Frame {
     /// The part of the desktop that it shows.
     pub area: Rect,

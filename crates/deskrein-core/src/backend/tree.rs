@@ -125,6 +125,17 @@ pub trait WindowTree: Send {
     /// The index of the child of `parent` at `point`, to find what a long list has scrolled to.
     fn child_index_at(&mut self, parent: &ElementId, point: Point) -> Result<Option<usize>>;
 
+    /// The element's index among its siblings, to guess how far to scroll where the back end cannot
+    /// [`Action::ScrollIntoView`].
+    fn index_in_parent(&mut self, _id: &ElementId) -> Result<Option<usize>> {
+        Ok(None)
+    }
+
+    /// How long the app may hold a change back before its tree shows it, as browsers do.
+    fn event_delay(&self) -> Duration {
+        Duration::ZERO
+    }
+
     /// What is at `point` in this window.
     fn hit(&mut self, point: Point) -> Result<Hit>;
 

@@ -103,6 +103,8 @@ codes! {
     AlreadyExists "ALREADY_EXISTS" NotDelivered "fix_arguments", "Something is in the way, and the call did not ask to replace it.";
     ChangedSince "CHANGED_SINCE" NotDelivered LOOK, "The file or key was changed by something else, which going on would destroy.";
     TooLarge "TOO_LARGE" NotDelivered "fix_arguments", "A stated limit of size is passed; the text names it.";
+    ProtectedProcess "PROTECTED_PROCESS" NotDelivered "ask_user", "The desktop, the system or deskrein depends on the process.";
+    InProgress "IDEMPOTENT_IN_PROGRESS" Uncertain LOOK, "The first call with this idempotency_key is still running.";
     ActionFailed "ACTION_FAILED" Uncertain LOOK, "The action was sent but did not have its effect, or stopped part of the way.";
     ReleaseUnconfirmed "RELEASE_UNCONFIRMED" Unverified LOOK, "A key or button may still be down.";
     DriverDead "DRIVER_DEAD" Uncertain LOOK, "The connection to the desktop broke. The next call opens a new one.";

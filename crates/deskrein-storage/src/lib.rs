@@ -1,1 +1,18 @@
 //! Files, the registry and the undo journal.
+//!
+//! Every function is synchronous and gives the text of its result. Whatever changes something goes
+//! through a [`Journal`], which keeps what is needed to revert it.
+
+mod disk;
+pub mod files;
+mod journal;
+mod os;
+pub mod path;
+pub mod registry;
+mod text;
+mod wording;
+
+pub use journal::{Done, Journal, Keep, Limits};
+
+/// How many bytes of text a result holds at most, which is about 10,000 tokens of source code.
+const RESULT_BYTES: usize = 32_000;

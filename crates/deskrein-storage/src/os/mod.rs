@@ -1,0 +1,24 @@
+//! What the standard library does not offer alike on every system. No decisions are made here.
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+#[cfg(windows)]
+mod windows_access;
+
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
+#[cfg(windows)]
+pub use windows_access::create_private_folder;
+
+/// Whom a new file belongs to, and who may open it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// As for the file that it stands in for.
+    Same,
+    /// As for any copy: it is ours, and access lists come from its folder.
+    Copy,
+}

@@ -108,6 +108,8 @@ pub trait WindowTree: Send {
     }
 
     /// The children for each of `spans`, in the same order. A vanished parent has none.
+    ///
+    /// For a slow app the answer may end early, after at least one span and one child of each.
     fn children(&mut self, spans: &[Span]) -> Result<Vec<Children>>;
 
     /// Fills in `details` where `nodes` still lack them.

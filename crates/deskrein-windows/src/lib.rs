@@ -1,0 +1,21 @@
+//! The Windows back end. `docs/windows.md` describes its behaviour.
+//!
+//! `rules`, `catalog` and `worker` hold every mapping and decision and call no system function, so
+//! their tests run anywhere. `desktop` and `tree` make the calls; `tree` runs only in workers.
+#![cfg(any(windows, test))]
+#![cfg_attr(not(windows), allow(dead_code))]
+
+mod catalog;
+#[cfg(windows)]
+mod desktop;
+mod rules;
+#[cfg(windows)]
+mod system;
+#[cfg(windows)]
+mod tree;
+mod worker;
+
+#[cfg(windows)]
+pub use desktop::{connect, intercept};
+#[cfg(windows)]
+pub use system::process::{Identity, spawn_detached, wait_for_parent_exit};

@@ -1,0 +1,126 @@
+//! Command lines, and the list of apps.
+
+use deskrein_core::backend::InstalledApp;
+use deskrein_core::{Error, Result};
+
+/// The longest command line that `CreateProcess` takes, without its NUL.
+const LONGEST: usize = 32766;
+
+/// The command line from which the C runtime reads back exactly `args`.
+pub fn command_line(program: &str, args: &[String]) -> Result<String> {
+    // Windows ignores dots and spaces at the end of a file's name.
+    let name = program.trim_end_matches(['.', ' ']).to_ascii_lowercase();
+    let batch = name.ends_with(".bat") || name.ends_with(".cmd");
+    if batch && args.iter().any(|arg| arg.contains(|c| "\"%!^&|<>()\r\n".contains(c))) {
+        return Err(Error::invalid(
+            "cmd.exe would read an argument of this batch file as a command. Leave out the \
+             characters \" % ! ^ & | < > ( ) and line breaks, or use the PowerShell tool.",
+        ));
+    }
+    let mut line = format!("\"{program}\"");
+    for arg in args {
+        line.push(' ');
+        if !arg.is_empty() && !arg.contains([' ', '\t', '\n', '"']) {
+            line.push_str(arg);
+            continue;
+        }
+        line.push('"');
+        let mut backslashes = 0;
+        for c in arg.chars() {
+            if c == '"' {
+                line.push_str(&"\\".repeat(backslashes + 1));
+            }
+            backslashes = if c == '\\' { backslashes + 1 } else { 0 };
+            line.push(c);
+        }
+        line.push_str(&"\\".repeat(backslashes));
+        line.push('"');
+    }
+    if program.contains('"') || line.contains('\0') {
+        return Err(Error::invalid("A command cannot hold NUL, nor a program's path a quote."));
+    }
+    if line.encode_utf16().count() > LONGEST {
+        let message = format!("Windows takes at most {LONGEST} characters in a command line.");
+        return Err(Error::invalid(message));
+    }
+    Ok(line)
+}
+
+/// The name of a program as [`deskrein_core::Window::app`] has it, if `path` is one.
+pub fn program_name(path: &str) -> Option<&str> {
+    let (name, extension) = path.rsplit(['\\', '/']).next()?.rsplit_once('.')?;
+    extension.eq_ignore_ascii_case("exe").then_some(name)
+}
+
+/// The app that `id` launches. `target` is its program's path or its app id.
+pub fn app(id: String, name: String, target: &str) -> InstalledApp {
+    let program: Vec<String> = program_name(target).map(str::to_owned).into_iter().collect();
+    // Microsoft.WindowsCalculator_8wekyb3d8bbwe!App is the calculator in every language.
+    let package = target.split_once('!').and_then(|(family, _)| family.split('_').next());
+    let product = package.and_then(|package| package.rsplit('.').next());
+    let product = product.map(|name| name.strip_prefix("Windows").unwrap_or(name).to_owned());
+    let other_names = program.iter().cloned().chain(product).filter(|n| !n.is_empty()).collect();
+    InstalledApp { id, name, other_names, kinds: Vec::new(), window_apps: program }
+}
+
+/// Adds `app` unless one from a better source already goes by its name.
+pub fn add_if_new(apps: &mut Vec<InstalledApp>, app: InstalledApp) {
+    let name = app.name.to_lowercase();
+    let names = apps.iter().flat_map(|known| known.other_names.iter().chain([&known.name]));
+    if !names.map(|known| known.to_lowercase()).any(|known| known == name) {
+        apps.push(app);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// The C runtime's rules for the arguments after the program.
+    fn split(line: &str) -> Vec<String> {
+        let (mut args, mut quoted, mut backslashes) = (Vec::<String>::new(), false, 0);
+        for c in line.chars() {
+            if c == ' ' && !quoted {
+                args.push(String::new());
+            } else if let Some(arg) = args.last_mut() {
+                if c == '"' {
+                    arg.truncate(arg.len() - usize::div_ceil(backslashes, 2));
+                }
+                if c == '"' && backslashes % 2 == 0 { quoted = !quoted } else { arg.push(c) }
+            }
+            backslashes = if c == '\\' { backslashes + 1 } else { 0 };
+        }
+        args
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn arguments_arrive_as_they_are(args in prop::collection::vec("[a \"\\\\&é]{0,6}", 0..4)) {
+            prop_assert_eq!(split(&command_line("a.exe", &args).unwrap()), args);
+        }
+    }
+
+    #[test]
+    fn an_argument_never_becomes_a_command_of_a_batch_file() {
+        assert!(command_line(r"C:\run.CMD. ", &["a&calc".into()]).is_err());
+        assert!(command_line(r"C:\run.cmd", &["two words".into()]).is_ok());
+        assert!(command_line("a.exe", &["x".repeat(40000)]).is_err());
+    }
+
+    #[test]
+    fn a_translated_store_app_keeps_its_english_name() {
+        let id = "Microsoft.WindowsNotepad_8wekyb3d8bbwe!App";
+        let mut apps = vec![app(id.into(), "Editor".into(), id)];
+        add_if_new(&mut apps, app("n".into(), "notepad".into(), r"C:\Windows\notepad.exe"));
+        add_if_new(&mut apps, app("r".into(), "regedit".into(), r"C:\Windows\regedit.EXE"));
+        assert_eq!(
+            apps.iter().map(|app| &*app.other_names[0]).collect::<Vec<_>>(),
+            ["Notepad", "regedit"]
+        );
+    }
+}

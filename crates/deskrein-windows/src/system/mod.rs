@@ -1,0 +1,20 @@
+//! Safe forms of the system's handles and calls, for both the server and its workers.
+
+pub mod com;
+pub mod deadline;
+pub mod hwnd;
+pub mod process;
+pub mod registry;
+
+use deskrein_core::{Code, Error, Rect};
+use windows::Win32::Foundation::{E_ACCESSDENIED, RECT};
+
+pub fn rect(rect: RECT) -> Rect {
+    Rect::new(rect.left, rect.top, rect.right, rect.bottom)
+}
+
+/// Windows refused a call, which therefore did nothing. `attempt` reads like `move the window`.
+pub fn refused(attempt: impl std::fmt::Display, cause: &windows::core::Error) -> Error {
+    let code = if cause.code() == E_ACCESSDENIED { Code::PermDenied } else { Code::IoError };
+    Error::new(code, format!("Cannot {attempt}: {cause}."))
+}

@@ -1,0 +1,294 @@
+//! Reads and operates one window's tree, inside a worker.
+//!
+//! UI Automation is the way in. Where it lacks the proxies for plain windows or shows nothing, the
+//! tree is made of child windows instead: standard classes are asked by messages, and any other
+//! window for a provider of its own, UI Automation first and then Active Accessibility.
+
+mod controls;
+mod handoff;
+mod items;
+mod listen;
+mod messages;
+mod msaa;
+mod operate;
+mod patterns;
+mod report;
+mod serve;
+mod uia;
+mod wake;
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::time::Instant;
+
+use deskrein_core::backend::Action;
+use deskrein_core::{Code, Error, Point, Result, Role};
+pub use serve::serve;
+use windows::Win32::UI::Accessibility::UiaHasServerSideProvider;
+
+use crate::catalog::{Found, Page, Source};
+use crate::rules::controls::Control;
+use crate::rules::routes::Fault;
+use crate::system::hwnd::Hwnd;
+use crate::worker::stalled;
+
+#[derive(Clone)]
+enum Element {
+    Uia(uia::Element),
+    Msaa(msaa::Element),
+    Window(Hwnd),
+    Item(items::Item),
+}
+
+/// The result of a read from the app: `None` for any failure but the app's not answering.
+fn answered<T>(result: windows::core::Result<T>) -> Result<Option<T>> {
+    if result.as_ref().is_err_and(|cause| Fault::of(cause.code().0) == Fault::Timeout) {
+        return Err(stalled());
+    }
+    report::progress();
+    Ok(result.ok())
+}
+
+/// Reads `range` of `total` children one by one, for as long as there is time.
+fn page_of(
+    total: usize,
+    range: Range<usize>,
+    until: Instant,
+    mut read: impl FnMut(usize) -> Result<Option<Found<Element>>>,
+) -> Result<Page<Element>> {
+    let mut found = Vec::new();
+    for index in range.start..range.end.min(total) {
+        found.extend(read(index)?.map(|child| Found { index, ..child }));
+        if !found.is_empty() && Instant::now() >= until {
+            break;
+        }
+    }
+    Ok(Page { found, total })
+}
+
+struct Reader {
+    window: Hwnd,
+    uia: Option<uia::Client>,
+    /// UI Automation showed nothing in this window, though there is something.
+    uia_is_blind: bool,
+    /// The provider of each window that this look has asked for one.
+    providers: HashMap<Hwnd, Option<Element>>,
+    waker: wake::Waker,
+    listener: listen::Listener,
+}
+
+impl Reader {
+    fn new(window: Hwnd) -> Self {
+        let (providers, waker, listener) = Default::default();
+        Self {
+            window,
+            uia: uia::Client::new(window),
+            uia_is_blind: false,
+            providers,
+            waker,
+            listener,
+        }
+    }
+
+    fn next_look(&mut self) -> Result<()> {
+        self.providers.clear();
+        // For a frozen app UI Automation may wait, and then give an empty window as if all were well.
+        messages::send(self.window, windows::Win32::UI::WindowsAndMessaging::WM_NULL, 0, 0)?;
+        self.waker.wake(self.window)?;
+        if let Some(uia) = &mut self.uia {
+            uia.next_look();
+            if uia.is_whole() && !self.uia_is_blind {
+                self.listener.keep_listening(self.window);
+            }
+        }
+        Ok(())
+    }
+
+    /// The root as UI Automation has it, if that shows what is in the window.
+    fn uia_root(&mut self) -> Result<Option<Found<Element>>> {
+        let Some(uia) = self.uia.as_mut().filter(|uia| uia.is_whole()) else { return Ok(None) };
+        let Some(root) = uia.of_window(self.window)? else { return Ok(None) };
+        let blind = !uia.shows_content(&root)? && {
+            self.uia_is_blind = true;
+            !self.window.children().is_empty() || self.provider(self.window)?.is_some()
+        };
+        self.uia_is_blind = blind;
+        Ok((!blind).then_some(root))
+    }
+
+    /// The element whose children are what `window` draws by itself.
+    fn provider(&mut self, window: Hwnd) -> Result<Option<Element>> {
+        if let Some(known) = self.providers.get(&window) {
+            return Ok(known.clone());
+        }
+        let mut provider = None;
+        if let Some(uia) = self.uia.as_mut().filter(|_| !self.uia_is_blind) {
+            // SAFETY: takes no pointer.
+            if unsafe { UiaHasServerSideProvider(window.raw()) }.as_bool() {
+                provider = uia.of_window(window)?.map(|found| found.element);
+            }
+        }
+        if provider.is_none() {
+            provider = msaa::Element::served_by(window)?.map(Element::Msaa);
+        }
+        self.providers.insert(window, provider.clone());
+        Ok(provider)
+    }
+
+    fn hosts_uia(&self, element: &Element) -> bool {
+        matches!(element, Element::Window(window) if matches!(self.providers.get(window), Some(Some(Element::Uia(_)))))
+    }
+
+    /// A window's child windows, and after them its items or the children of its provider.
+    fn window_children(
+        &mut self,
+        window: Hwnd,
+        range: Range<usize>,
+        until: Instant,
+    ) -> Result<Page<Element>> {
+        let inner = controls::inner_windows(window);
+        let mut page = page_of(inner.len(), range.clone(), until, |at| {
+            self.read(&Element::Window(inner[at]))
+        })?;
+        // Once time has cut the windows short, only the count of the rest is wanted.
+        let reached = page.found.last().is_none_or(|last| last.index + 1 == inner.len());
+        let start = range.start.saturating_sub(inner.len());
+        let rest = start..if reached { range.end.saturating_sub(inner.len()) } else { start };
+        let own = match controls::kind(window) {
+            Control::Other => match self.provider(window)? {
+                Some(provider) => self.children(&provider, rest, until)?,
+                None => Page::default(),
+            },
+            _ => items::of_control(window, rest, until)?,
+        };
+        page.total += own.total;
+        page.found
+            .extend(own.found.into_iter().map(|it| Found { index: it.index + inner.len(), ..it }));
+        Ok(page)
+    }
+
+    fn child_index_at(&mut self, parent: &Element, point: Point) -> Result<Option<usize>> {
+        match parent {
+            Element::Uia(parent) => {
+                self.uia.as_mut().map_or(Ok(None), |uia| uia.child_index_at(parent, point))
+            }
+            Element::Msaa(parent) => parent.child_index_at(point),
+            Element::Item(parent) => parent.child_index_at(point),
+            Element::Window(window) => {
+                let inner = controls::inner_windows(*window);
+                let under =
+                    inner.iter().enumerate().filter(|(_, child)| child.outer().contains(point));
+                // A dialog's page is often a sibling that lies beneath the tab control in order.
+                let rank = |child: &Hwnd| {
+                    let kind = controls::kind(*child);
+                    (kind == Control::GroupBox, kind == Control::Tabs, kind.lets_clicks_through())
+                };
+                if let Some((index, _)) = under.min_by_key(|(_, child)| rank(child)) {
+                    return Ok(Some(index));
+                }
+                let own = match controls::kind(*window) {
+                    Control::Other => match self.provider(*window)? {
+                        Some(provider) => self.child_index_at(&provider, point)?,
+                        None => None,
+                    },
+                    _ => items::index_at(*window, point)?,
+                };
+                Ok(own.map(|index| index + inner.len()))
+            }
+        }
+    }
+
+    fn uia_path_at(&mut self, point: Point) -> Result<Vec<Found<Element>>> {
+        self.uia.as_ref().map_or(Ok(Vec::new()), |uia| uia.path_at(point))
+    }
+
+    fn text(&mut self, found: &Found<Element>, limit: usize) -> Result<Option<String>> {
+        match &found.element {
+            Element::Uia(element) => element.text(limit),
+            Element::Msaa(element) if found.node.value.is_some() => element.value(limit),
+            Element::Window(window) if found.node.value.is_some() => {
+                controls::value(*window, limit)
+            }
+            _ => Ok(found.node.value.clone()),
+        }
+    }
+
+    /// The route that did `action`, or `None` if certainly none did anything.
+    fn perform(
+        &mut self,
+        target: &Found<Element>,
+        action: &Action,
+    ) -> Result<Option<&'static str>> {
+        match &target.element {
+            Element::Window(window) => operate::control(*window, &target.node, action),
+            Element::Item(item) => operate::item(*item, &target.node, action),
+            Element::Msaa(element) => element.perform(&target.node, action),
+            Element::Uia(element) => {
+                let by_message = || {
+                    element.window.map_or(Ok(None), |it| operate::control(it, &target.node, action))
+                };
+                // Windows Forms runs a button's handler inside Invoke, and while that shows a dialog
+                // UI Automation cannot read the app. A posted message has no such effect.
+                let plain_button = target.node.role == Role::Button
+                    && element
+                        .window
+                        .is_some_and(|window| controls::kind(window) == Control::PushButton);
+                if plain_button && *action == Action::Invoke {
+                    return by_message();
+                }
+                match patterns::perform(element, self.window, &target.node, action)? {
+                    None => by_message(),
+                    route => Ok(route),
+                }
+            }
+        }
+    }
+}
+
+impl Source for Reader {
+    type Element = Element;
+
+    fn root(&mut self) -> Result<Found<Element>> {
+        let root = match self.uia_root()? {
+            None => self.read(&Element::Window(self.window))?,
+            root => root,
+        };
+        let mut root = root.ok_or_else(|| Error::new(Code::TreeUnreadable, "it has closed."))?;
+        if root.node.role == Role::Generic {
+            root.node.role = Role::Window;
+        }
+        Ok(root)
+    }
+
+    fn read(&mut self, element: &Element) -> Result<Option<Found<Element>>> {
+        match element {
+            Element::Uia(element) => self.uia.as_ref().map_or(Ok(None), |uia| uia.read(element)),
+            Element::Msaa(element) => element.read(),
+            Element::Item(item) => item.read(),
+            Element::Window(window) => controls::read(*window),
+        }
+    }
+
+    fn children(
+        &mut self,
+        parent: &Element,
+        range: Range<usize>,
+        until: Instant,
+    ) -> Result<Page<Element>> {
+        match parent {
+            // Messages reach the options of a closed combo box, and tell its app of a choice.
+            Element::Uia(uia::Element { window: Some(combo), .. })
+                if matches!(controls::kind(*combo), Control::ComboBox { strings: true, .. }) =>
+            {
+                items::of_control(*combo, range, until)
+            }
+            Element::Uia(parent) => self
+                .uia
+                .as_mut()
+                .map_or_else(|| Ok(Page::default()), |uia| uia.children(parent, range, until)),
+            Element::Msaa(parent) => parent.children(range, until),
+            Element::Item(parent) => parent.children(range, until),
+            Element::Window(window) => self.window_children(*window, range, until),
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! The children of an element: in one call where they are few, else one by one while there is time.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use deskrein_core::{Point, Result, Role};
+use windows::Win32::UI::Accessibility::*;
+
+use super::{Client, Element, Found};
+use crate::catalog::Page;
+use crate::desktop::is_listed;
+use crate::tree::{self, answered, items};
+
+/// An app that takes longer than this for one element could stall a call for many.
+const QUICK: Duration = Duration::from_millis(20);
+/// How long to go on counting the children after those that were asked for.
+const COUNTING_TIME: Duration = Duration::from_millis(150);
+
+/// What one look has learnt of a long list.
+#[derive(Default)]
+pub struct List {
+    known: BTreeMap<usize, IUIAutomationElement>,
+    /// Its length, and whether its end was reached.
+    total: Option<(usize, bool)>,
+}
+
+fn element(found: &Found) -> Option<&Element> {
+    if let tree::Element::Uia(element) = &found.element { Some(element) } else { None }
+}
+
+impl Client {
+    /// UI Automation puts a window's dialogs and menus among its children. They are read as windows.
+    fn is_other_window(&self, child: &Found) -> bool {
+        element(child).and_then(|it| it.window).is_some_and(|it| it != self.window && is_listed(it))
+    }
+
+    pub fn children(
+        &mut self,
+        parent: &Element,
+        range: Range<usize>,
+        until: Instant,
+    ) -> Result<Page<tree::Element>> {
+        let stored = parent.key.as_ref().and_then(|key| self.lists.remove(key));
+        let mut list = stored.filter(|_| range.start > 0).unwrap_or_default();
+        let mut first = None;
+        if list.known.is_empty() {
+            let asked = Instant::now();
+            // SAFETY: takes only objects. No child is a null result, which comes as an error.
+            first = answered(unsafe {
+                self.walker.GetFirstChildElementBuildCache(&parent.raw, &self.one)
+            })?;
+            let Some(first) = &first else { return Ok(Page::default()) };
+            if !parent.may_be_long
+                && asked.elapsed() < QUICK
+                && let Some(all) = self.all_children(parent)?
+            {
+                let total = all.len();
+                let asked = all.into_iter().enumerate().skip(range.start).take(range.len());
+                return Ok(Page {
+                    found: asked.map(|(index, it)| Found { index, ..it }).collect(),
+                    total,
+                });
+            }
+            list.known.insert(0, first.clone());
+        }
+        let found = self.walk(&mut list, first.filter(|_| range.start == 0), range, until)?;
+        let total = self.count(parent, &mut list)?;
+        self.lists.extend(parent.key.clone().map(|key| (key, list)));
+        Ok(Page { found, total })
+    }
+
+    fn all_children(&self, parent: &Element) -> Result<Option<Vec<Found>>> {
+        let Some(family) = &self.family else { return Ok(None) };
+        // SAFETY: these calls take only objects and indexes; all but the first read the cache.
+        unsafe {
+            let children =
+                parent.raw.BuildUpdatedCache(family).and_then(|it| it.GetCachedChildren());
+            let Some(children) = answered(children)? else { return Ok(None) };
+            let raws =
+                (0..children.Length().unwrap_or(0)).filter_map(|at| children.GetElement(at).ok());
+            let mut all = raws.map(|raw| self.found(raw)).collect::<Result<Vec<_>>>()?;
+            all.retain(|child| !self.is_other_window(child));
+            Ok(Some(all))
+        }
+    }
+
+    /// Reads `range`, from the nearest known child on. `cached` is the first child, if just fetched.
+    fn walk(
+        &self,
+        list: &mut List,
+        cached: Option<IUIAutomationElement>,
+        range: Range<usize>,
+        until: Instant,
+    ) -> Result<Vec<Found>> {
+        let mut found = Vec::new();
+        let Some((&from, raw)) = list.known.range(..=range.start).next_back() else {
+            return Ok(found);
+        };
+        let (mut index, mut raw, mut fetched) = (from, raw.clone(), cached.is_some());
+        // Reaching the start of the range is not cut as short as reading it.
+        let reach_by = until + crate::worker::PATIENCE;
+        while index < range.end {
+            let mut counts = true;
+            if index >= range.start {
+                let child =
+                    if fetched { Some(self.found(raw.clone())?) } else { self.update(&raw)? };
+                counts = !child.as_ref().is_some_and(|child| self.is_other_window(child));
+                found.extend(child.filter(|_| counts).map(|child| Found { index, ..child }));
+            }
+            let next_index = index + usize::from(counts);
+            if next_index == range.end
+                || Instant::now() >= if found.is_empty() { reach_by } else { until }
+            {
+                break;
+            }
+            fetched = next_index >= range.start;
+            // SAFETY: takes only objects.
+            let next = answered(unsafe {
+                if fetched {
+                    self.walker.GetNextSiblingElementBuildCache(&raw, &self.one)
+                } else {
+                    self.walker.GetNextSiblingElement(&raw)
+                }
+            })?;
+            let Some(next) = next else {
+                list.total = Some((next_index, true));
+                break;
+            };
+            (index, raw) = (next_index, next);
+            list.known.insert(index, raw.clone());
+        }
+        Ok(found)
+    }
+
+    /// How many children there are. If counting takes too long, what the app says, or at least one
+    /// more than were met.
+    fn count(&self, parent: &Element, list: &mut List) -> Result<usize> {
+        let until = Instant::now() + COUNTING_TIME;
+        while list.total.is_none()
+            && let Some((&index, last)) = list.known.last_key_value()
+        {
+            // SAFETY: takes only an object.
+            match answered(unsafe { self.walker.GetNextSiblingElement(last) })? {
+                None => list.total = Some((index + 1, true)),
+                Some(_) if Instant::now() >= until => {
+                    list.total = Some((self.stated_count(parent, last)?, false))
+                }
+                Some(next) => drop(list.known.insert(index + 1, next)),
+            }
+        }
+        let met = list.known.last_key_value().map_or(0, |(index, _)| index + 1);
+        Ok(list.total.map_or(met, |(total, exact)| if exact { total } else { total.max(met + 1) }))
+    }
+
+    fn stated_count(&self, parent: &Element, child: &IUIAutomationElement) -> Result<usize> {
+        if let Some((count, _)) = parent.window.map_or(Ok(None), items::extent)? {
+            return Ok(count);
+        }
+        let child = Element { raw: child.clone(), ..parent.clone() };
+        let rows = parent.number(UIA_GridRowCountPropertyId)?;
+        Ok(rows.max(child.number(UIA_SizeOfSetPropertyId)?).unwrap_or(0))
+    }
+
+    /// The index of the child at `point`. In a list too long to walk, that child gets the index that
+    /// the app states, and later reads go on from it.
+    pub fn child_index_at(&mut self, parent: &Element, point: Point) -> Result<Option<usize>> {
+        let path = self.path_at(point)?;
+        let mut below =
+            path.iter().skip_while(|found| found.key.is_none() || found.key != parent.key).skip(1);
+        let Some(child) =
+            below.next().filter(|it| it.node.role.is_item() || it.node.role == Role::Generic)
+        else {
+            return Ok(None);
+        };
+        let (Some(child), Some(list)) =
+            (element(child), parent.key.as_ref().and_then(|key| self.lists.get_mut(key)))
+        else {
+            return Ok(None);
+        };
+        // SAFETY: takes only objects, and compares their runtime ids.
+        let same = |raw: &IUIAutomationElement| {
+            unsafe { self.automation.CompareElements(raw, &child.raw) }.is_ok_and(|it| it.as_bool())
+        };
+        if let Some((&index, _)) = list.known.iter().find(|(_, raw)| same(raw)) {
+            return Ok(Some(index));
+        }
+        let stated = match child.number(UIA_PositionInSetPropertyId)?.filter(|place| *place > 0) {
+            Some(place) => Some(place - 1),
+            None => child.number(UIA_GridItemRowPropertyId)?,
+        };
+        let top = parent.window.map_or(Ok(None), items::extent)?.map(|(_, top)| top);
+        let Some(index) = stated.or(top).filter(|index| list.known.range(index..).next().is_none())
+        else {
+            return Ok(None);
+        };
+        // The caller starts a little before it.
+        let mut raw = child.raw.clone();
+        for earlier in (0..=index)
+            .rev()
+            .take(64)
+            .take_while(|at| !list.known.contains_key(at))
+            .collect::<Vec<_>>()
+        {
+            list.known.insert(earlier, raw.clone());
+            // SAFETY: takes only an object.
+            let Some(before) = answered(unsafe { self.walker.GetPreviousSiblingElement(&raw) })?
+            else {
+                break;
+            };
+            raw = before;
+        }
+        Ok(Some(index))
+    }
+}

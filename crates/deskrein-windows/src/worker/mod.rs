@@ -1,0 +1,103 @@
+//! The processes that read trees, as the server sees them.
+//!
+//! A call into another app's accessibility code cannot be cancelled. Each app therefore gets a
+//! worker of its own, and a worker that makes no progress is killed with all that it holds.
+
+pub mod pool;
+pub mod protocol;
+#[cfg(test)]
+pub mod tests;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use deskrein_core::backend::{Action, Children, Details, Hit, Performed, Span, WindowTree};
+use deskrein_core::{Cancel, Code, ElementId, Error, Node, Point, Result, Window};
+use pool::Pool;
+use protocol::{Question, Request};
+use serde::de::DeserializeOwned;
+
+/// How long an app may make no progress.
+pub const PATIENCE: Duration = Duration::from_secs(5);
+
+/// An app did not answer. [`Look`] adds which.
+pub fn stalled() -> Error {
+    Error::new(Code::Timeout, "The app does not answer.")
+}
+
+/// One look at one window, through its app's worker.
+pub struct Look {
+    pool: Arc<Pool>,
+    window: Window,
+    cancel: Cancel,
+    number: u64,
+}
+
+impl Look {
+    pub fn new(pool: Arc<Pool>, window: &Window, cancel: &Cancel) -> Self {
+        static LOOKS: AtomicU64 = AtomicU64::new(1);
+        let number = LOOKS.fetch_add(1, Ordering::Relaxed);
+        Self { pool, window: window.clone(), cancel: cancel.clone(), number }
+    }
+
+    fn ask<T: DeserializeOwned>(&self, question: Question) -> Result<T> {
+        let request = Request { serial: 0, window: self.window.id, look: self.number, question };
+        let answer = self.pool.ask(self.window.pid, request, &self.cancel).map_err(|error| {
+            let window = &self.window;
+            let message = match error.code {
+                Code::Timeout => format!(
+                    "The app of {window} (pid {}) has not answered for {} s; it is busy or frozen. \
+                     Other apps and Screenshot still work. Try again later.",
+                    window.pid,
+                    PATIENCE.as_secs()
+                ),
+                Code::TreeUnreadable => format!("Cannot read {window}: {}", error.message),
+                _ => return error,
+            };
+            Error { message, ..error }
+        })?;
+        serde_json::from_value(answer).map_err(|cause| {
+            Error::new(Code::Internal, format!("A worker's answer is malformed: {cause}."))
+        })
+    }
+}
+
+impl WindowTree for Look {
+    fn root(&mut self) -> Result<Node> {
+        self.ask(Question::Root)
+    }
+
+    fn children(&mut self, spans: &[Span]) -> Result<Vec<Children>> {
+        self.ask(Question::Children(spans.to_vec()))
+    }
+
+    /// Every node comes complete, since one cache request fetches all of its properties.
+    fn complete(&mut self, _: &mut [&mut Node], _: Details) -> Result<()> {
+        Ok(())
+    }
+
+    fn node(&mut self, id: &ElementId) -> Result<Option<Node>> {
+        self.ask(Question::Node(id.clone()))
+    }
+
+    fn ancestors(&mut self, id: &ElementId) -> Result<Vec<Node>> {
+        self.ask(Question::Ancestors(id.clone()))
+    }
+
+    fn child_index_at(&mut self, parent: &ElementId, point: Point) -> Result<Option<usize>> {
+        self.ask(Question::ChildIndexAt(parent.clone(), point))
+    }
+
+    fn hit(&mut self, point: Point) -> Result<Hit> {
+        self.ask(Question::Hit(point))
+    }
+
+    fn text(&mut self, id: &ElementId, limit: usize) -> Result<Option<String>> {
+        self.ask(Question::Text(id.clone(), limit))
+    }
+
+    fn perform(&mut self, node: &Node, action: &Action) -> Result<Performed> {
+        self.ask(Question::Perform(node.id.clone(), action.clone()))
+    }
+}

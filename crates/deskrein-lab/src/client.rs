@@ -67,6 +67,7 @@ struct Shared {
 /// Dropping it ends the server.
 pub struct Client {
     child: Child,
+    spawned: Instant,
     stdin: Mutex<Option<ChildStdin>>,
     shared: Arc<Shared>,
     next_id: AtomicU64,
@@ -102,6 +103,7 @@ impl Client {
         let home = named.map_or_else(|| scratch.path().join("state"), PathBuf::from);
         command.env(HOME_VARIABLE, &home);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let spawned = Instant::now();
         let mut child = match command.spawn() {
             Ok(child) => child,
             Err(error) => panic!("cannot start {}: {error}", command.get_program().display()),
@@ -116,6 +118,7 @@ impl Client {
         let mut client = Self {
             stdin: Mutex::new(child.stdin.take()),
             child,
+            spawned,
             shared,
             next_id: AtomicU64::new(1),
             options,
@@ -150,6 +153,11 @@ impl Client {
     /// The server's `DESKREIN_HOME`, which need not exist yet.
     pub fn home(&self) -> &Path {
         &self.home
+    }
+
+    /// When the server's process was started.
+    pub fn spawned(&self) -> Instant {
+        self.spawned
     }
 
     /// The server's process id.

@@ -41,7 +41,11 @@ impl Image {
     /// Its pixels.
     #[track_caller]
     pub fn pixels(&self) -> Pixels {
-        assert_eq!(self.mime, "image/png", "only PNG can be decoded");
+        if self.mime == "image/jpeg" {
+            let mut decoder = zune_jpeg::JpegDecoder::new(Cursor::new(&self.bytes));
+            let (bytes, (width, height)) = (decoder.decode().expect("JPEG data"), self.size());
+            return Pixels { width, height, channels: 3, bytes };
+        }
         let mut decoder = png::Decoder::new(Cursor::new(&self.bytes));
         decoder.set_transformations(png::Transformations::normalize_to_color8());
         let mut reader = decoder.read_info().expect("a PNG header");

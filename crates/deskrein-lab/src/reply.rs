@@ -128,6 +128,14 @@ impl Reply {
         self.text.lines().filter(|line| line.contains(part)).filter_map(first_ref).collect()
     }
 
+    /// The point after the ref in the first line that contains `part` and has one.
+    #[track_caller]
+    pub fn point_of(&self, part: &str) -> [i64; 2] {
+        let found = self.text.lines().filter(|line| line.contains(part)).find_map(point_in);
+        let Some(point) = found else { panic!("expected a point for {part:?} from {self}") };
+        point
+    }
+
     /// The JSON value that the text starts with.
     #[track_caller]
     pub fn json(&self) -> Value {
@@ -142,6 +150,15 @@ impl Reply {
         assert!(self.images.len() == 1, "expected one image from {self}");
         &self.images[0]
     }
+}
+
+/// The point in a line such as `button "Send" @e4 (500,210)`.
+pub(crate) fn point_in(line: &str) -> Option<[i64; 2]> {
+    let (_, after_ref) = line.split_once("@e")?;
+    after_ref.split(" (").skip(1).find_map(|rest| {
+        let (x, y) = rest.split_once(')')?.0.split_once(',')?;
+        Some([x.parse().ok()?, y.parse().ok()?])
+    })
 }
 
 impl fmt::Display for Reply {

@@ -10,25 +10,7 @@ use crate::command::{self, Run};
 pub const DISPLAY: &[&str] = &["fonts-dejavu-core", "openbox", "xauth", "xvfb"];
 
 /// The accessibility bus, and the apps and toolkits that the Linux tests drive.
-pub const DESKTOP: &[&str] = &[
-    "at-spi2-core",
-    "chromium",
-    "dbus",
-    "gir1.2-gtk-3.0",
-    "gir1.2-gtk-4.0",
-    "gtk-3-examples",
-    "libglib2.0-bin",
-    "mousepad",
-    "procps",
-    "python3-gi",
-    "python3-pyqt5",
-    "wmctrl",
-    "x11-utils",
-    "x11-xkb-utils",
-    "x11-xserver-utils",
-    "xclip",
-    "xdotool",
-];
+pub const DESKTOP: &[&str] = deskrein_lab::DEBIAN_PACKAGES;
 
 /// What a virtual environment is made with.
 pub const PYTHON: &[&str] = &["ca-certificates", "python3", "python3-venv"];

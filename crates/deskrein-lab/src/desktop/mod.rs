@@ -33,6 +33,7 @@ pub const DEBIAN_PACKAGES: &[&str] = &[
     "libglib2.0-bin",
     "mousepad",
     "openbox",
+    "procps",
     "python3-gi",
     "python3-pyqt5",
     "python3-venv",

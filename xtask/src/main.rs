@@ -1,6 +1,8 @@
 //! The chores of the workspace: `cargo xtask --help` lists them.
 
+mod bench;
 mod command;
+mod demo;
 mod docs;
 mod lab;
 mod lint;
@@ -19,6 +21,10 @@ use crate::lab::Lab;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Chore {
+    /// Drive a real editor through real MCP calls, and print the exchange
+    Demo,
+    /// Measure the release build, beside other servers
+    Bench(bench::Args),
     /// Install everything that the other chores need
     Lab,
     /// Check formatting, lints for every OS, scripts, workflows and the generated docs
@@ -40,6 +46,8 @@ fn main() -> Result<ExitCode> {
     let chore = Chore::parse();
     let lab = Lab::locate()?;
     match chore {
+        Chore::Demo => demo::run(&lab)?,
+        Chore::Bench(args) => bench::run(&lab, args)?,
         Chore::Lab => lab.set_up_all()?,
         Chore::Lint => lint::run(&lab)?,
         Chore::Docs => docs::write(&lab)?,

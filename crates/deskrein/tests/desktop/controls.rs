@@ -1,0 +1,92 @@
+//! Invoke, SetValue and Toggle.
+
+use crate::stage::*;
+
+on_each_flavour!(
+    text_is_set_exactly,
+    sliders_and_combo_boxes_are_set,
+    toggles_report_their_state,
+    the_wrong_control_is_left_alone
+);
+
+fn text_is_set_exactly(s: &mut Stage) {
+    s.show(scenes::form());
+    let name = s.snapshot().ref_of("\"Name\"");
+    let reply = s.ok("SetValue", json!({"ref": name, "value": "Ada"}));
+    reply.has(&format!("Set {name} (textbox \"Name\") to 'Ada'.")).delivery("delivered_verified");
+    for value in ["é😀 日本 end", "é😀 日本 end", "007", " ", ""] {
+        s.ok("SetValue", json!({"ref": name, "value": value}));
+        assert_eq!(s.app.state("name")["value"], value);
+    }
+}
+
+fn sliders_and_combo_boxes_are_set(s: &mut Stage) {
+    s.show(scenes::form());
+    for value in [100, 0, 37] {
+        s.ok("SetValue", json!({"name": "Volume", "value": value})).delivery("delivered_verified");
+        assert_eq!(s.app.state("volume")["value"], value);
+    }
+    for (given, chosen) in [("Large", "Large"), ("Large", "Large"), ("medium", "Medium")] {
+        s.ok("SetValue", json!({"role": "combobox", "value": given}));
+        s.app.expect_value("size", chosen);
+    }
+    s.app.events();
+    s.invalid(
+        "SetValue",
+        ["101", "-1", "loud"].map(|value| json!({"name": "Volume", "value": value})),
+    );
+    s.call("SetValue", json!({"role": "combobox", "value": "Huge"}))
+        .fails("ELEMENT_NOT_FOUND")
+        .has("Small");
+    s.app.expect_nothing();
+    // No list was left open to swallow the next click.
+    s.ok("Click", json!({"name": "Send"}));
+    s.clicked_once("send");
+}
+
+fn toggles_report_their_state(s: &mut Stage) {
+    s.show(scenes::form());
+    let gift = s.snapshot().ref_of("\"Gift wrap\"");
+    for (word, value) in [("On", true), ("Off", false), ("On", true)] {
+        let said = format!("Toggled {gift}: checkbox \"Gift wrap\" — now {word}.");
+        s.ok("Toggle", json!({"ref": gift})).has(&said).delivery("delivered_verified");
+        assert_eq!(s.app.expect("change", "gift")["value"], value);
+        s.app.expect_nothing();
+    }
+}
+
+fn the_wrong_control_is_left_alone(s: &mut Stage) {
+    s.show(scenes::form());
+    let read_only = s.call("SetValue", json!({"name": "Code", "value": "B"}));
+    read_only.refused("ACTION_NOT_SUPPORTED").has("NOT_EDITABLE:");
+    s.call("SetValue", json!({"name": "Send", "value": "B"})).refused("ACTION_NOT_SUPPORTED");
+    s.call("Toggle", json!({"name": "Send"}))
+        .refused("ACTION_NOT_SUPPORTED")
+        .has("UNSUPPORTED_PATTERN:");
+    s.invalid("SetValue", [json!({"name": "Name"}), json!({"value": "B"})]);
+    s.invalid("Invoke", [json!({}), json!({"loc": [100, 100]})]);
+    s.invalid("Toggle", [json!({})]);
+    s.app.expect_nothing();
+}
+
+#[test]
+fn accessibility_moves_neither_pointer_nor_focus() {
+    let s = &mut *Stage::any();
+    s.show(scenes::form());
+    let form = s.snapshot();
+    let mut front = s.show_another(scenes::canvas());
+    let loc @ [x, y] = front.centre("pad");
+    s.ok("Move", json!({"loc": loc}));
+
+    let send = form.ref_of("\"Send\"");
+    s.ok("Invoke", json!({"ref": send})).has(&format!("Invoked {send}: button \"Send\"."));
+    s.clicked_once("send");
+    s.ok("Toggle", json!({"ref": form.ref_of("\"Gift wrap\"")}));
+    s.ok("SetValue", json!({"ref": form.ref_of("\"Name\""), "value": "Ada"}));
+    s.app.expect_value("gift", true);
+    s.app.expect_value("name", "Ada");
+
+    assert_eq!(front.state("main")["active"], true);
+    s.ok("Screenshot", json!({})).has(&format!("Cursor Position: ({x}, {y})"));
+    front.expect_nothing();
+}

@@ -1,0 +1,33 @@
+//! Black-box tests of the desktop tools: the built server, called over MCP, with the app as witness.
+//!
+//! A scenario is written once. Those in which the toolkit plays a part are listed in
+//! `on_each_flavour!`, which makes a test for each fixture of this system. `x11` holds what needs a
+//! private X11 desktop.
+#![cfg(any(target_os = "linux", windows))]
+
+#[macro_use]
+mod stage;
+
+mod actionability;
+mod app;
+mod batch;
+mod change;
+mod cli;
+mod click;
+mod compatibility;
+mod controls;
+mod form;
+mod keys;
+mod large;
+mod pointer;
+mod protocol;
+mod queries;
+mod refs;
+mod screenshot;
+mod secrets;
+mod session;
+mod snapshot;
+mod typing;
+mod waiting;
+#[cfg(target_os = "linux")]
+mod x11;

@@ -1,0 +1,160 @@
+//! Move, drags and Scroll, and that nothing stays held.
+
+use crate::stage::*;
+
+on_each_flavour!(a_drag_is_seen_as_one, the_wheel_scrolls_an_area);
+
+fn a_drag_is_seen_as_one(s: &mut Stage) {
+    s.show(scenes::canvas());
+    let (from @ [a, b], to @ [x, y]) = (s.within("pad", 30, 40), s.within("pad", 400, 300));
+    let drag = json!({"drag": true, "from_loc": from, "loc": to});
+    s.ok("Move", drag).has(&format!("Dragged from ({a},{b}) to ({x},{y})."));
+    assert_eq!(s.app.expect("down", "pad")["at"], json!([30, 40]));
+    assert_eq!(s.app.expect("up", "pad")["at"], json!([400, 300]));
+    assert!(s.events("motion").iter().any(|motion| motion["held"] == true));
+}
+
+fn the_wheel_scrolls_an_area(s: &mut Stage) {
+    s.show(scenes::scrolled());
+    let loc = s.within("sheet", 300, 200);
+    let mut scroll = |arguments: Value, moved: fn(i64, i64) -> bool| {
+        s.ok("Scroll", arguments);
+        deskrein_lab::wait_until("the sheet to scroll", || {
+            let offset = s.app.state("sheet")["value"].take();
+            moved(offset[0].as_i64().unwrap(), offset[1].as_i64().unwrap())
+        });
+    };
+    scroll(json!({"loc": loc, "wheel_times": 2}), |x, y| x == 0 && y > 0);
+    scroll(json!({"type": "horizontal", "direction": "right"}), |x, y| x > 0 && y > 0);
+    scroll(json!({"loc": loc, "direction": "up", "wheel_times": 5}), |x, y| x > 0 && y == 0);
+}
+
+#[test]
+fn a_move_presses_nothing() {
+    let s = &mut *Stage::any();
+    s.show(scenes::canvas());
+    let loc @ [x, y] = s.within("pad", 77, 88);
+    s.ok("Move", json!({"loc": loc}));
+    s.app.take("the move", |event| event["at"] == json!([77, 88]) && event["held"] == false);
+    s.ok("Screenshot", json!({})).has(&format!("Cursor Position: ({x}, {y})"));
+
+    let [.., width, height] = s.app.rect("pad");
+    s.ok("Move", json!({"label": label(&s.ok("Find", json!({"text": "Pad"})).ref_of("Pad"))}));
+    s.app.take("the move", |event| event["at"] == json!([width / 2, height / 2]));
+    s.app.expect_nothing();
+}
+
+#[test]
+fn a_drag_starts_at_the_pointer_and_passes_its_waypoints() {
+    let s = &mut *Stage::any();
+    s.show(scenes::canvas());
+    let path = [[20, 20], [400, 30], [50, 300], [450, 350]];
+    let [start, first, second, end] = path.map(|[x, y]| s.within("pad", x, y));
+    s.ok("Move", json!({"loc": start}));
+    let drag = json!({
+        "drag": "yes", "loc": end, "waypoints": [first, second],
+        "duration": "0.3", "hold": 0.1, "modifiers": "shift",
+    });
+    let reply = s.ok("Move", drag);
+    assert!(reply.elapsed.as_millis() >= 400, "{reply}");
+
+    let (down, up) = (s.app.expect("down", "pad"), s.app.expect("up", "pad"));
+    assert_eq!([&down["at"], &up["at"]], [&json!(path[0]), &json!(path[3])]);
+    assert_eq!([&down["modifiers"], &up["modifiers"]], [&json!(["shift"]); 2]);
+    let motions = s.events("motion");
+    let passed = |at| motions.iter().position(|m| m["at"] == json!(at) && m["held"] == true);
+    assert!(passed(path[1]).is_some() && passed(path[1]) < passed(path[2]), "{motions:?}");
+}
+
+#[test]
+fn the_wheel_turns_each_way_by_the_notch() {
+    let s = &mut *Stage::any();
+    s.show(scenes::canvas());
+    let loc = s.app.centre("pad");
+    for (arguments, direction, notches, modifiers) in [
+        (json!({"loc": loc}), "down", 1, json!([])),
+        (json!({"direction": "UP", "wheel_times": "3"}), "up", 3, json!([])),
+        (json!({"name": "Pad", "type": "horizontal", "direction": "left"}), "left", 1, json!([])),
+        (
+            json!({"type": "horizontal", "direction": "right", "wheel_times": 2}),
+            "right",
+            2,
+            json!([]),
+        ),
+        (json!({"loc": loc, "modifiers": "ctrl"}), "down", 1, json!(["ctrl"])),
+    ] {
+        s.ok("Scroll", arguments).has(direction).delivery("delivered_unverified");
+        for _ in 0..notches {
+            let notch = s.app.expect("wheel", "pad");
+            assert_eq!((&notch["direction"], &notch["modifiers"]), (&json!(direction), &modifiers));
+        }
+        s.app.expect_nothing();
+    }
+}
+
+#[test]
+fn bad_arguments_send_nothing() {
+    let s = &mut *Stage::any();
+    s.show(scenes::canvas());
+    let loc = s.app.centre("pad");
+    s.invalid(
+        "Move",
+        [
+            json!({}),
+            json!({"loc": loc, "from_loc": loc}),
+            json!({"loc": loc, "duration": 1}),
+            json!({"loc": loc, "waypoints": [loc]}),
+            json!({"loc": loc, "drag": true, "duration": 11}),
+            json!({"loc": loc, "drag": true, "duration": -1}),
+            json!({"loc": loc, "drag": "perhaps"}),
+            json!({"loc": [99999, 0], "drag": true, "from_loc": loc}),
+            json!({"loc": loc, "drag": true, "from_loc": loc, "waypoints": [[99999, 0]]}),
+        ],
+    );
+    s.invalid(
+        "Scroll",
+        [
+            json!({"loc": loc, "type": "horizontal", "direction": "up"}),
+            json!({"loc": loc, "direction": "sideways"}),
+            json!({"loc": loc, "wheel_times": -1}),
+            json!({"loc": loc, "wheel_times": 1_000_000}),
+        ],
+    );
+    s.app.expect_nothing();
+}
+
+/// Interrupts a slow drag with Ctrl held, and checks with a new server that both were let go.
+fn interrupt_a_drag(interrupt: fn(&mut Client, deskrein_lab::Pending)) {
+    let s = &mut *Stage::any();
+    s.show(scenes::canvas());
+    let (from, to) = (s.within("pad", 10, 10), s.within("pad", 500, 10));
+    let drag =
+        json!({"drag": true, "from_loc": from, "loc": to, "duration": 10, "modifiers": "ctrl"});
+    let pending = s.server.begin("Move", drag);
+    assert_eq!(s.app.expect("down", "pad")["modifiers"], json!(["ctrl"]));
+    interrupt(&mut s.server, pending);
+    assert_ne!(s.app.expect("up", "pad")["at"], json!([500, 10]), "the drag ran to its end");
+
+    serve(&s.desktop).call("Move", json!({"loc": s.within("pad", 200, 300)})).ok();
+    let motion = s.app.take("the move", |event| event["at"] == json!([200, 300]));
+    assert_eq!((&motion["held"], &motion["modifiers"]), (&json!(false), &json!([])));
+}
+
+#[test]
+fn nothing_stays_held_after_a_cancel() {
+    interrupt_a_drag(|server, drag| {
+        server.cancel(&drag);
+        server.call("Wait", json!({"duration": 0})).ok();
+    });
+}
+
+#[test]
+fn nothing_stays_held_after_the_client_leaves() {
+    interrupt_a_drag(|server, _| assert!(server.close().success()));
+}
+
+#[test]
+#[cfg(unix)]
+fn nothing_stays_held_after_sigterm() {
+    interrupt_a_drag(|server, _| assert!(server.terminate().code().is_some()));
+}

@@ -1,0 +1,99 @@
+//! Text and shortcuts arrive whatever state the keyboard is in, and leave it as it was.
+
+use std::process::Stdio;
+
+use crate::stage::*;
+use crate::typing::HARD_TEXT;
+
+on_each_flavour!(text_and_shortcuts_arrive_in_every_layout);
+
+/// Puts the US layout back, so that the desktop can be lent again.
+fn text_and_shortcuts_arrive_in_every_layout(s: &mut Stage) {
+    s.show(scenes::form());
+    for layout in ["de", "fr", "ru", "us"] {
+        s.desktop.run("setxkbmap", &[layout]).unwrap();
+        // `clear` needs Select All, also in a layout with no Latin letters.
+        let text = format!("{layout} {HARD_TEXT}");
+        s.ok("Type", json!({"name": "Notes", "text": text, "clear": true}));
+        s.app.expect_value("notes", text);
+        s.ok("Shortcut", json!({"shortcut": "ctrl+a"}));
+        s.ok("Shortcut", json!({"shortcut": "backspace"}));
+        s.app.expect_value("notes", "");
+        s.app.send(json!({"do": "set", "id": "notes", "value": "left over"}));
+    }
+}
+
+fn own_stage() -> Stage {
+    let mut s = Stage::own(Flavour::named("gtk3"), SMALL);
+    s.show(scenes::form());
+    // The first key from XTest makes the X server switch keyboards, which resets their state.
+    s.desktop.run("xdotool", &["key", "shift"]).unwrap();
+    s
+}
+
+#[test]
+fn caps_lock_and_a_second_layout_change_nothing_and_stay_on() {
+    let s = &mut own_stage();
+    let options = ["-layout", "us,ru", "-option", "grp:sclk_toggle"];
+    s.desktop.run("setxkbmap", &options).unwrap();
+    s.ok("Shortcut", json!({"name": "Name", "shortcut": "capslock"}));
+    let lights = |s: &Stage| {
+        let state = s.desktop.run("xset", &["q"]).unwrap();
+        state.split("LED mask:").nth(1).unwrap().split_whitespace().next().unwrap().to_owned()
+    };
+    for (switch, on) in [(None, "00000001"), (Some("78"), "00001001")] {
+        if let Some(scroll_lock) = switch {
+            s.desktop.run("xdotool", &["key", scroll_lock]).unwrap();
+        }
+        assert_eq!(lights(s), on);
+        s.ok("Type", json!({"name": "Notes", "text": HARD_TEXT, "clear": true}));
+        s.app.expect_value("notes", HARD_TEXT);
+        assert_eq!(lights(s), on);
+    }
+}
+
+#[test]
+fn typing_leaves_the_clipboard_and_the_key_map_alone() {
+    let s = &mut own_stage();
+    let clip = s.desktop.home().join("clip");
+    std::fs::write(&clip, "the person's own").unwrap();
+    let mut xclip = s.desktop.command("xclip");
+    // `-quiet` keeps it running as the clipboard's owner, and it ends if anything takes over.
+    xclip.args(["-selection", "clipboard", "-quiet"]).arg(&clip);
+    let mut owner = xclip.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let paste = |s: &Stage| s.desktop.run("xclip", &["-selection", "clipboard", "-o"]).ok();
+    deskrein_lab::wait_for("the clipboard to be filled", || paste(s));
+    let key_map = |s: &Stage| s.desktop.run("xmodmap", &["-pke"]).unwrap();
+    let before = key_map(s);
+
+    s.ok("Type", json!({"name": "Notes", "text": HARD_TEXT}));
+    s.app.expect_value("notes", HARD_TEXT);
+    s.server.close();
+    assert!(owner.try_wait().unwrap().is_none(), "the clipboard changed hands");
+    assert_eq!(paste(s).unwrap(), "the person's own");
+    assert!(key_map(s) == before, "the key map was left altered");
+    owner.kill().unwrap();
+    owner.wait().unwrap();
+}
+
+#[test]
+fn cancelled_typing_stops_and_holds_no_key() {
+    let s = &mut own_stage();
+    let typing = s.server.begin("Type", json!({"name": "Notes", "text": "AÉ".repeat(4000)}));
+    s.app.expect("change", "notes");
+    s.server.cancel(&typing);
+    s.ok("Type", json!({"name": "Name", "text": "after"}));
+    s.app.expect_value("name", "after");
+    assert!(s.app.state("notes")["value"].as_str().unwrap().chars().count() < 8000);
+    let keys = s.desktop.run("xinput", &["query-state", "Virtual core XTEST keyboard"]).unwrap();
+    assert!(keys.contains("=up") && !keys.contains("=down"), "{keys}");
+}
+
+#[test]
+fn a_left_click_is_the_primary_one_on_a_left_handed_mouse() {
+    let s = &mut own_stage();
+    let swap = ["set-button-map", "Virtual core XTEST pointer", "3", "2", "1"];
+    s.desktop.run("xinput", &swap).unwrap();
+    s.ok("Click", json!({"name": "Send"}));
+    s.clicked_once("send");
+}

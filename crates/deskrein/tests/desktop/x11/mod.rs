@@ -1,0 +1,6 @@
+//! What needs a private X11 desktop: its layouts, screens and real apps.
+
+mod keyboard;
+mod launch;
+mod real_apps;
+mod screens;

@@ -7,14 +7,22 @@ use deskrein_core::backend::Backend;
 
 /// Runs this process as a back end's worker if it was started as one.
 pub fn intercept() -> Option<ExitCode> {
+    #[cfg(windows)]
+    return deskrein_windows::intercept();
+    #[cfg(not(windows))]
     None
 }
 
 /// Connects to the desktop that this process runs in.
 #[expect(dead_code)]
 pub fn connect() -> Result<Backend> {
-    let message = format!("deskrein has no desktop back end for {}.", std::env::consts::OS);
-    Err(deskrein_core::Error::unsupported(message))
+    #[cfg(windows)]
+    return deskrein_windows::connect();
+    #[cfg(not(windows))]
+    {
+        let message = format!("deskrein has no desktop back end for {}.", std::env::consts::OS);
+        Err(deskrein_core::Error::unsupported(message))
+    }
 }
 
 /// Blocks until the process that started this one has ended. False if that cannot be watched.
@@ -31,6 +39,8 @@ pub fn wait_for_parent_exit() -> bool {
         };
         rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&parent, PollFlags::IN)], None)).is_ok()
     }
-    #[cfg(not(target_os = "linux"))]
+    #[cfg(windows)]
+    return deskrein_windows::wait_for_parent_exit();
+    #[cfg(not(any(target_os = "linux", windows)))]
     false
 }

@@ -96,8 +96,8 @@ impl Capture for Screen {
             let outer = hwnd.outer();
             let area = hwnd.frame().intersect(outer)?;
             let flags = PRINT_WINDOW_FLAGS(PW_RENDERFULLCONTENT);
-            // SAFETY: the context is valid during `drawn`.
             let pixels = drawn(outer, area, |canvas, _| {
+                // SAFETY: the context is valid during `drawn`.
                 unsafe { PrintWindow(hwnd.raw(), canvas, flags) }.as_bool()
             });
             Some(frame(area, pixels.filter(|pixels| !is_blank(pixels))?))

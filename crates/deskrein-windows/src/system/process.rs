@@ -155,7 +155,7 @@ impl Identity {
 
     /// A security descriptor, in SDDL, that admits this user alone and at no lower integrity.
     pub fn only(&self) -> String {
-        format!("D:P(D;;GA;;;NU)(A;;GA;;;{})S:(ML;;NWNR;;;S-1-16-{})", self.user, self.integrity)
+        format!("D:P(A;;GA;;;{})S:(ML;;NWNR;;;S-1-16-{})", self.user, self.integrity)
     }
 }
 

@@ -106,9 +106,11 @@ impl Element {
     }
 
     fn count(&self) -> Result<usize> {
+        if self.child != 0 {
+            return Ok(0);
+        }
         // SAFETY: takes nothing.
-        let count =
-            if self.child == 0 { answered(unsafe { self.object.accChildCount() })? } else { None };
+        let count = answered(unsafe { self.object.accChildCount() })?;
         Ok(count.and_then(|count| count.try_into().ok()).unwrap_or(0))
     }
 
@@ -134,13 +136,11 @@ impl Element {
 
     pub fn child_index_at(&self, point: Point) -> Result<Option<usize>> {
         let (count, own) = (self.count()?, self.stretch.to_app(point));
+        if count == 0 {
+            return Ok(None);
+        }
         // SAFETY: takes no pointer.
-        let hit = if count == 0 {
-            None
-        } else {
-            answered(unsafe { self.object.accHitTest(own.x, own.y) })?
-        };
-        let hit = hit.map(Value);
+        let hit = answered(unsafe { self.object.accHitTest(own.x, own.y) })?.map(Value);
         let object = hit.as_ref().and_then(Value::object::<IAccessible>);
         // The number of a child is nearly always its position.
         let likely = match hit.and_then(|hit| hit.int()) {

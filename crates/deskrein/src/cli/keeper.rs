@@ -34,8 +34,10 @@ pub fn start() -> io::Result<()> {
         command.env("DESKREIN_HOME", home);
     }
     #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    let ready = command.spawn()?.stdout.ok_or(io::ErrorKind::BrokenPipe)?;
+    let keeper = std::os::unix::process::CommandExt::process_group(&mut command, 0).spawn()?;
+    #[cfg(windows)]
+    let keeper = deskrein_windows::spawn_detached(&mut command)?;
+    let ready = keeper.stdout.ok_or(io::ErrorKind::BrokenPipe)?;
     let mut problem = String::new();
     BufReader::new(ready).read_line(&mut problem)?;
     if problem.trim().is_empty() { Ok(()) } else { Err(io::Error::other(problem.trim())) }

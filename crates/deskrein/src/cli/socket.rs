@@ -5,6 +5,8 @@ use std::io;
 use std::path::PathBuf;
 
 use deskrein_control::Home;
+#[cfg(windows)]
+use deskrein_windows::Identity;
 use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{GenericFilePath, Listener, ListenerOptions, Stream};
 use serde::{Deserialize, Serialize};
@@ -40,17 +42,38 @@ impl Address {
         for name in desktop.into_iter().chain(tools) {
             std::env::var_os(name).hash(&mut key);
         }
+        // All users and sessions share the names of pipes.
+        #[cfg(windows)]
+        own_identity()?.hash(&mut key);
         Ok(Self(private_folder()?.join(format!("deskrein-call-{:016x}", key.finish()))))
     }
 
     pub fn connect(&self) -> io::Result<Stream> {
-        Stream::connect(self.0.as_path().to_fs_name::<GenericFilePath>()?)
+        let stream = Stream::connect(self.0.as_path().to_fs_name::<GenericFilePath>()?)?;
+        // Anyone can make a pipe of this name first, and would then be sent the arguments.
+        #[cfg(windows)]
+        if stream.peer_creds()?.pid().and_then(|pid| Identity::of(pid).ok())
+            != Some(own_identity()?)
+        {
+            let message = format!("{} belongs to another user or session", self.0.display());
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, message));
+        }
+        Ok(stream)
     }
 
     /// Listens, in place of any socket that a killed keeper left. Callers take [`Address::lock`].
     pub fn listen(&self) -> io::Result<Listener> {
         let name = self.0.as_path().to_fs_name::<GenericFilePath>()?;
-        ListenerOptions::new().name(name).try_overwrite(true).create_sync()
+        let options = ListenerOptions::new().name(name).try_overwrite(true);
+        #[cfg(windows)]
+        let options = {
+            use interprocess::os::windows::local_socket::ListenerOptionsExt;
+            use interprocess::os::windows::security_descriptor::SecurityDescriptor;
+
+            let rule = widestring::U16CString::from_str_truncate(own_identity()?.only());
+            options.security_descriptor(SecurityDescriptor::deserialize(&rule)?)
+        };
+        options.create_sync()
     }
 
     /// Takes the socket out of the file system, so that the next caller starts a new keeper.
@@ -91,4 +114,9 @@ fn private_folder() -> io::Result<PathBuf> {
 #[cfg(windows)]
 fn private_folder() -> io::Result<PathBuf> {
     Ok(r"\\.\pipe\".into())
+}
+
+#[cfg(windows)]
+fn own_identity() -> io::Result<Identity> {
+    Identity::of(std::process::id())
 }

@@ -148,8 +148,8 @@ impl Client {
         let mut next = match answered(unsafe {
             self.automation.ElementFromPoint(POINT { x: point.x, y: point.y })
         })? {
-            // SAFETY: as above.
             Some(raw) => {
+                // SAFETY: as above.
                 answered(unsafe { self.walker.NormalizeElementBuildCache(&raw, &self.one) })?
             }
             None => None,

@@ -178,8 +178,8 @@ impl Client {
         else {
             return Ok(None);
         };
-        // SAFETY: takes only objects, and compares their runtime ids.
         let same = |raw: &IUIAutomationElement| {
+            // SAFETY: takes only objects, and compares their runtime ids.
             unsafe { self.automation.CompareElements(raw, &child.raw) }.is_ok_and(|it| it.as_bool())
         };
         if let Some((&index, _)) = list.known.iter().find(|(_, raw)| same(raw)) {

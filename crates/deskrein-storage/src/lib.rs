@@ -15,4 +15,4 @@ mod wording;
 pub use journal::{Done, Journal, Keep, Limits};
 
 /// How many bytes of text a result holds at most, which is about 10,000 tokens of source code.
-const RESULT_BYTES: usize = 32_000;
+const RESULT_BYTES: usize = 28_000;

@@ -22,21 +22,36 @@ pub fn expand(given: &str) -> Result<PathBuf> {
     substitute(given, variable).map(PathBuf::from)
 }
 
-/// The absolute path that `given` names. A relative one starts at the Desktop folder.
-pub fn resolve(given: &str) -> Result<PathBuf> {
-    let start_at_desktop =
-        |path: PathBuf| if path.is_absolute() { path } else { desktop().join(path) };
-    // `$id` and `100%x%` are also names, and a file that has such a name is the one that is meant.
-    let literal = given.contains(['$', '%']).then(|| start_at_desktop(given.into()));
-    let path = match literal.filter(|path| path.symlink_metadata().is_ok()) {
-        Some(path) => path,
-        None => start_at_desktop(expand(given)?),
-    };
-    // Collecting drops a last separator, which would make a link mean its target.
-    let path: PathBuf = std::path::absolute(&path).to("resolve", &path)?.components().collect();
-    match os::unusable(&path) {
-        Some(reason) => Err(Error::invalid(format!("Cannot use {}: {reason}.", show(&path)))),
-        None => Ok(path),
+/// An absolute path that a caller named.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub(crate) path: PathBuf,
+    /// Whether it was written with a separator at its end.
+    pub(crate) names_folder: bool,
+}
+
+impl Place {
+    /// The place that `given` names. A relative path starts at `base`, or else at the Desktop folder.
+    pub fn new(given: &str, base: Option<&Path>) -> Result<Self> {
+        let anchor = |path: PathBuf| match base {
+            _ if path.is_absolute() => path,
+            Some(base) => base.join(path),
+            None => desktop().join(path),
+        };
+        // `$id` and `100%x%` are also names, and a file that has such a name is the one meant.
+        let literal = given.contains(['$', '%']).then(|| anchor(given.into()));
+        let path = match literal.filter(|path| path.symlink_metadata().is_ok()) {
+            Some(path) => path,
+            None => anchor(expand(given)?),
+        };
+        // Collecting drops a last separator, which would make a link mean its target.
+        let path: PathBuf = std::path::absolute(&path).to("resolve", &path)?.components().collect();
+        match os::unusable(&path) {
+            Some(reason) => Err(Error::invalid(format!("Cannot use {}: {reason}.", show(&path)))),
+            None => {
+                Ok(Self { path, names_folder: given.trim_end_matches('"').ends_with(is_separator) })
+            }
+        }
     }
 }
 

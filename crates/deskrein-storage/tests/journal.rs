@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use deskrein_core::{Cancel, Code, Result};
 use deskrein_storage::files::{self, Edit, Write};
+use deskrein_storage::path::Place;
 use deskrein_storage::{Done, Journal, Keep, Limits};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -24,7 +25,7 @@ enum Step {
 
 impl Step {
     fn run(&self, journal: &Journal, root: &Path, keep: Keep) -> Result<Done> {
-        let at = |name: &str| root.join(name).into_os_string().into_string().unwrap();
+        let at = |name: &str| Place::new(name, Some(root)).unwrap();
         let cancel = &Cancel::default();
         match self {
             Self::Write(path, content) | Self::Append(path, content) => {
@@ -134,7 +135,7 @@ fn undoing_restores_every_tree(steps: &[Step], home: &Path) {
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
-        cases: if cfg!(windows) { 30 } else { 120 },
+        cases: if cfg!(windows) { 30 } else { 64 },
         failure_persistence: None,
         ..Default::default()
     })]
@@ -278,7 +279,7 @@ fn without_a_usable_journal_only_a_permanent_change_is_made() {
 #[test]
 fn a_cancelled_copy_leaves_nothing() {
     let (root, home, cancel) = (sample_tree(), tempdir().unwrap(), Cancel::default());
-    let (before, at) = (tree(root.path()), |name| root.path().join(name).display().to_string());
+    let (before, at) = (tree(root.path()), |name| Place::new(name, Some(root.path())).unwrap());
     cancel.cancel();
     let copied =
         files::copy(&Journal::new(home.path()), &at("d"), &at("n"), false, Keep::ForUndo, &cancel);

@@ -11,9 +11,10 @@ use grep_searcher::{Encoding, SearcherBuilder, sinks};
 
 use super::list::{Pattern, Query, Rows};
 use super::read::{line_end, open};
+use crate::os;
+use crate::path::Place;
 use crate::text::{Charset, Content, LineEnd, SAMPLE, classify};
 use crate::wording::{Attempt, count, show};
-use crate::{os, path};
 
 /// How much of a long line is shown, in bytes.
 const LINE: usize = 240;
@@ -99,12 +100,12 @@ fn search_file(
 /// The lines that hold `wanted`, in one file or anywhere below a folder.
 ///
 /// Binary files are passed over, and unless `show_hidden` so are hidden and git-ignored ones.
-pub fn grep(given: &str, wanted: &str, query: Query, cancel: &Cancel) -> Result<String> {
-    let root = path::resolve(given)?;
-    let is_folder = root.metadata().to("search", &root)?.is_dir();
+pub fn grep(place: &Place, wanted: &str, query: Query, cancel: &Cancel) -> Result<String> {
+    let root = &place.path;
+    let is_folder = root.metadata().to("search", root)?.is_dir();
     let (matcher, pattern) = (matcher(wanted)?, query.pattern.map(Pattern::new).transpose()?);
-    let base = if is_folder { &root } else { root.parent().unwrap_or(&root) };
-    let mut walk = ignore::WalkBuilder::new(&root);
+    let base = if is_folder { root } else { root.parent().unwrap_or(root) };
+    let mut walk = ignore::WalkBuilder::new(root);
     walk.standard_filters(!query.show_hidden).sort_by_file_name(Ord::cmp);
     walk.filter_entry(|entry| entry.file_name() != ".git");
 
@@ -135,7 +136,7 @@ pub fn grep(given: &str, wanted: &str, query: Query, cancel: &Cancel) -> Result<
         }
     }
     cancel.check()?;
-    let what = format!("{} in {}", quote_start(wanted, 200), show(&root));
+    let what = format!("{} in {}", quote_start(wanted, 200), show(root));
     let skipped = is_folder && !query.show_hidden;
     let hint =
         if skipped { "\nshow_hidden=true searches hidden and git-ignored files too." } else { "" };

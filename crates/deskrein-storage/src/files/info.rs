@@ -6,19 +6,20 @@ use std::time::SystemTime;
 use deskrein_core::Result;
 
 use super::read::{line_end, open};
+use crate::os;
+use crate::path::Place;
 use crate::text::{Content, classify};
 use crate::wording::{Attempt, one_line, show, size, thousands};
-use crate::{os, path};
 
 /// Kind, size, times and, of text, the encoding. Of a link, those of its target.
-pub fn info(given: &str) -> Result<String> {
-    let path = path::resolve(given)?;
-    let meta = path.metadata().or_else(|_| path.symlink_metadata()).to("look at", &path)?;
+pub fn info(place: &Place) -> Result<String> {
+    let path = &place.path;
+    let meta = path.metadata().or_else(|_| path.symlink_metadata()).to("look at", path)?;
     let kinds =
         [(meta.is_dir(), "Directory"), (meta.is_file(), "File"), (meta.is_symlink(), "Symlink")];
     let kind = kinds.iter().find(|(is, _)| *is).map_or("Other", |(_, name)| name);
     let mut lines = vec![
-        format!("Path: {}", show(&path)),
+        format!("Path: {}", show(path)),
         format!("Type: {kind}"),
         format!("Size: {} ({} bytes)", size(meta.len()), thousands(meta.len())),
         format!("Created: {}", time(meta.created())),
@@ -37,7 +38,7 @@ pub fn info(given: &str) -> Result<String> {
     if meta.is_file() {
         let extension = path.extension().map(|ending| format!(".{}", ending.to_string_lossy()));
         lines.push(format!("Extension: {}", one_line(extension.as_deref().unwrap_or("(none)"))));
-        if let Some((_, start)) = (!os::is_remote(&meta)).then(|| open(&path).ok()).flatten() {
+        if let Some((_, start)) = (!os::is_remote(&meta)).then(|| open(path).ok()).flatten() {
             lines.push(match classify(&start, None) {
                 Content::Binary(format) => {
                     format!("Binary: {}", format.unwrap_or("unknown format"))

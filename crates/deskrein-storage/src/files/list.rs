@@ -9,8 +9,9 @@ use deskrein_core::text::{quote, quote_start};
 use deskrein_core::{Cancel, Error, Result};
 use globset::{GlobBuilder, GlobMatcher};
 
+use crate::RESULT_BYTES;
+use crate::path::Place;
 use crate::wording::{Attempt, count, one_line, show, size};
-use crate::{RESULT_BYTES, path};
 
 const ROWS: u64 = 500;
 /// A search answers with what it has before a client gives up on it.
@@ -191,11 +192,11 @@ fn gather(root: &Path, query: &Query, cancel: &Cancel) -> Result<(Rows, usize)> 
 }
 
 /// What a folder holds, folders first.
-pub fn list(given: &str, query: Query, cancel: &Cancel) -> Result<String> {
-    let root = path::resolve(given)?;
-    let (rows, hidden) = gather(&root, &query, cancel)?;
+pub fn list(place: &Place, query: Query, cancel: &Cancel) -> Result<String> {
+    let root = &place.path;
+    let (rows, hidden) = gather(root, &query, cancel)?;
     let filter = query.pattern.map(|pattern| format!(" (filter: {})", one_line(pattern)));
-    let heading = format!("Directory: {}{}", show(&root), filter.unwrap_or_default());
+    let heading = format!("Directory: {}{}", show(root), filter.unwrap_or_default());
     let nothing = format!(
         "{heading}\n[{}]",
         if hidden == 0 && query.pattern.is_none() { "empty" } else { "nothing to show" }
@@ -205,13 +206,13 @@ pub fn list(given: &str, query: Query, cancel: &Cancel) -> Result<String> {
 }
 
 /// The files and folders whose names match, hidden ones too.
-pub fn search(given: &str, query: Query, cancel: &Cancel) -> Result<String> {
-    let root = path::resolve(given)?;
-    let (rows, _) = gather(&root, &Query { show_hidden: true, ..query }, cancel)?;
+pub fn search(place: &Place, query: Query, cancel: &Cancel) -> Result<String> {
+    let root = &place.path;
+    let (rows, _) = gather(root, &Query { show_hidden: true, ..query }, cancel)?;
     let pattern = query.pattern.unwrap_or("*");
     let shallow = !query.recursive && !pattern.contains("**");
     let hint = if shallow { "\nrecursive=true searches subfolders too." } else { "" };
-    let what = format!("{} in {}", quote(pattern), show(&root));
+    let what = format!("{} in {}", quote(pattern), show(root));
     let heading = format!("Search: {what} ({})", count(rows.shown, "match"));
     Ok(rows.finish(heading, format!("No matches found for {what}{hint}")))
 }

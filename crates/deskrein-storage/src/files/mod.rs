@@ -1,4 +1,4 @@
-//! What the `FileSystem` tool does. Paths come as the caller spelt them; see [`crate::path`].
+//! What the `FileSystem` tool does.
 
 mod grep;
 mod image;

@@ -8,9 +8,10 @@ use deskrein_core::backend::Frame;
 use deskrein_core::{Cancel, Error, Result};
 
 use super::image;
+use crate::RESULT_BYTES;
+use crate::path::Place;
 use crate::text::{Content, Form, LineEnd, Lines, SAMPLE, classify, refine};
 use crate::wording::{Attempt, show, size};
-use crate::{RESULT_BYTES, path};
 
 /// Lines are counted in files up to this size. In a larger one, only what is needed is read.
 const COUNTED: u64 = 64 << 20;
@@ -63,19 +64,19 @@ pub(super) fn line_end(form: Form, start: &[u8]) -> Option<LineEnd> {
 }
 
 /// Reads text a page at a time, decodes an image, and names anything else.
-pub fn read(given: &str, page: Page, cancel: &Cancel) -> Result<Contents> {
-    let path = path::resolve(given)?;
+pub fn read(place: &Place, page: Page, cancel: &Cancel) -> Result<Contents> {
+    let path = &place.path;
     let named = page.encoding.map(Form::named).transpose()?;
-    let length = ordinary(&path)?.len();
-    let (mut file, start) = open(&path)?;
+    let length = ordinary(path)?.len();
+    let (mut file, start) = open(path)?;
     let (body, picture) = match classify(&start, named) {
         // Files in /proc have no length and cannot be read twice.
         Content::Text(form) if start.len() < SAMPLE => {
-            (text(Cursor::new(&start), &start, form, page, &path, cancel)?, None)
+            (text(Cursor::new(&start), &start, form, page, path, cancel)?, None)
         }
-        Content::Text(form) => (text(file, &start, form, page, &path, cancel)?, None),
+        Content::Text(form) => (text(file, &start, form, page, path, cancel)?, None),
         Content::Binary(format) => {
-            file.rewind().to("read", &path)?;
+            file.rewind().to("read", path)?;
             match image::decode(&start, file) {
                 Some((name, Ok(frame))) => {
                     let (width, height) = (frame.width, frame.height);
@@ -91,7 +92,7 @@ pub fn read(given: &str, page: Page, cancel: &Cancel) -> Result<Contents> {
             }
         }
     };
-    Ok(Contents { text: format!("File: {}\n{body}", show(&path)), picture })
+    Ok(Contents { text: format!("File: {}\n{body}", show(path)), picture })
 }
 
 fn text(

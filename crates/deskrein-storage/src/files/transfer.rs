@@ -1,20 +1,21 @@
 //! Copying, moving and deleting.
 
-use std::path::{Path, PathBuf, is_separator};
+use std::path::{Path, PathBuf};
 
 use deskrein_core::{Cancel, Code, Error, Result};
 
 use crate::journal::Source;
 use crate::os::Access;
+use crate::path::{self, Place};
 use crate::wording::{Attempt, not_found, show};
-use crate::{Done, Journal, Keep, disk, path};
+use crate::{Done, Journal, Keep, disk};
 
 /// Both ends of a copy or move, as they were asked for.
-fn ends(from: &str, to: &str) -> Result<(PathBuf, PathBuf)> {
-    let (source, mut destination) = (path::resolve(from)?, path::resolve(to)?);
+fn ends(from: &Place, to: &Place) -> Result<(PathBuf, PathBuf)> {
+    let (source, mut destination) = (from.path.clone(), to.path.clone());
     disk::look(&source)?.ok_or_else(|| not_found(&source))?;
     // A file cannot be given the name of a folder, so this can only mean "into it".
-    if to.ends_with(is_separator) && !source.is_dir() {
+    if to.names_folder && !source.is_dir() {
         destination.extend(source.file_name());
     }
     Ok((source, destination))
@@ -49,8 +50,8 @@ fn check(journal: &Journal, source: &Path, destination: &Path, overwrite: bool) 
 /// Copies a file or folder. A link that is named is followed; links within a folder stay links.
 pub fn copy(
     journal: &Journal,
-    from: &str,
-    to: &str,
+    from: &Place,
+    to: &Place,
     overwrite: bool,
     keep: Keep,
     cancel: &Cancel,
@@ -75,8 +76,8 @@ pub fn copy(
 /// Moves or renames a file, link or folder.
 pub fn rename(
     journal: &Journal,
-    from: &str,
-    to: &str,
+    from: &Place,
+    to: &Place,
     overwrite: bool,
     keep: Keep,
     cancel: &Cancel,
@@ -106,19 +107,19 @@ pub fn rename(
 /// Deletes a file or folder, or a link and never what it leads to.
 pub fn delete(
     journal: &Journal,
-    given: &str,
+    place: &Place,
     recursive: bool,
     keep: Keep,
     cancel: &Cancel,
 ) -> Result<Done> {
-    let asked = path::resolve(given)?;
+    let asked = &place.path;
     let turn = journal.turn(keep, cancel)?;
-    let path = path::entry(&asked)?;
-    let meta = disk::look(&path)?.ok_or_else(|| not_found(&asked))?;
+    let path = path::entry(asked)?;
+    let meta = disk::look(&path)?.ok_or_else(|| not_found(asked))?;
     journal.guard(&path)?;
     if meta.is_dir() && !recursive && path.read_dir().to("list", &path)?.next().is_some() {
         let message =
-            format!("{} is not empty. Pass recursive=true to delete all in it.", show(&asked));
+            format!("{} is not empty. Pass recursive=true to delete all in it.", show(asked));
         return Err(Error::invalid(message));
     }
     let kind = if meta.is_symlink() {
@@ -129,5 +130,5 @@ pub fn delete(
         "file"
     };
     let made = turn.swap(format!("delete {}", show(&path)), &path, Source::Nothing, true)?;
-    Ok(made.tell(format!("Deleted {kind}: {}", show(&asked))))
+    Ok(made.tell(format!("Deleted {kind}: {}", show(asked))))
 }

@@ -3,15 +3,16 @@
 use std::borrow::Cow;
 use std::fs::{self, File, Metadata};
 use std::io::ErrorKind;
-use std::path::{Path, is_separator};
+use std::path::Path;
 
 use deskrein_core::{Cancel, Code, Error, Result};
 
 use super::read::{line_end, open, ordinary};
 use crate::journal::Source;
+use crate::path::{self, Place};
 use crate::text::{Charset, Content, Form, LineEnd, SAMPLE, classify, refine, replace};
 use crate::wording::{Attempt, count, not_found, show, size, thousands};
-use crate::{Done, Journal, Keep, disk, path};
+use crate::{Done, Journal, Keep, disk};
 
 /// An edit holds its file in memory.
 const EDITED: usize = 64 << 20;
@@ -65,17 +66,17 @@ fn form_note(form: Form, ends: Option<LineEnd>) -> String {
 /// Creates, replaces or adds to a file. A path that ends in a separator makes a folder.
 pub fn write(
     journal: &Journal,
-    given: &str,
+    place: &Place,
     what: Write,
     keep: Keep,
     cancel: &Cancel,
 ) -> Result<Done> {
     let named = what.encoding.map(Form::named).transpose()?;
-    let asked = path::resolve(given)?;
+    let asked = &place.path;
     let turn = journal.turn(keep, cancel)?;
-    let (path, shown) = (path::target(&asked)?, show(&asked));
+    let (path, shown) = (path::target(asked)?, show(asked));
     let exists = disk::look(&path)?.is_some();
-    if given.ends_with(is_separator) {
+    if place.names_folder {
         if !what.content.is_empty() {
             return Err(Error::invalid(
                 "The path ends in a separator, so it names a folder, not a file.",
@@ -138,16 +139,16 @@ fn not_text(path: &Path) -> Error {
 /// Replaces text in a file.
 pub fn edit(
     journal: &Journal,
-    given: &str,
+    place: &Place,
     what: Edit,
     keep: Keep,
     cancel: &Cancel,
 ) -> Result<Done> {
     let named = what.encoding.map(Form::named).transpose()?;
-    let asked = path::resolve(given)?;
+    let asked = &place.path;
     let turn = journal.turn(keep, cancel)?;
-    let path = path::target(&asked)?;
-    disk::look(&path)?.ok_or_else(|| not_found(&asked))?;
+    let path = path::target(asked)?;
+    disk::look(&path)?.ok_or_else(|| not_found(asked))?;
     let seen = writable(&path)?;
     journal.guard(&path)?;
     if seen.len() > EDITED as u64 {
@@ -181,5 +182,5 @@ pub fn edit(
     let made = turn.write("edit", &path, &[mark, &body].concat(), Some(&seen))?;
     let (replacements, note) =
         (count(done.count, "replacement"), form_note(form, LineEnd::of(text)));
-    Ok(made.tell(format!("Edited {}: {replacements} at {}{note}", show(&asked), done.places)))
+    Ok(made.tell(format!("Edited {}: {replacements} at {}{note}", show(asked), done.places)))
 }

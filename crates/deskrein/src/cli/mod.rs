@@ -4,6 +4,7 @@ mod call;
 mod keeper;
 mod reference;
 mod socket;
+mod undo;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -39,6 +40,8 @@ enum Command {
     Call(call::Options),
     /// List the tools, or describe one
     Tools(reference::Options),
+    /// Revert a change that an agent made to files or the registry
+    Undo(undo::Options),
     /// Keep the refs of `call` until idle
     #[command(name = keeper::COMMAND, hide = true)]
     Keeper,
@@ -55,6 +58,7 @@ pub fn run() -> ExitCode {
         Command::Serve(selection) => run_server(&selection, crate::mcp::serve),
         Command::Call(options) => call::run(options),
         Command::Tools(options) => reference::run(&options),
+        Command::Undo(options) => Ok(undo::run(&options)),
         Command::Keeper => keeper::run(),
     };
     outcome.unwrap_or_else(|error| {

@@ -38,6 +38,8 @@ fn named_signs_and_editing_keys_reach_a_field() {
         s.ok("Shortcut", json!({"shortcut": name, "observe": false}));
     }
     s.app.expect_value("name", ",.-==;/\\`[]' B");
+    s.ok("Shortcut", json!({"shortcut": "delete", "repeat": 12}));
+    s.app.expect_value("name", " B");
     s.ok("Shortcut", json!({"shortcut": "tab"})).has("PIN");
     s.app.expect_state("pin", "focused", true);
 }

@@ -53,10 +53,10 @@ fn a_drag_starts_at_the_pointer_and_passes_its_waypoints() {
     s.ok("Move", json!({"loc": start}));
     let drag = json!({
         "drag": "yes", "loc": end, "waypoints": [first, second],
-        "duration": "0.3", "hold": 0.1, "modifiers": "shift",
+        "duration": "0.3", "hold_start": 0.1, "hold_end": 0.1, "modifiers": "shift",
     });
     let reply = s.ok("Move", drag);
-    assert!(reply.elapsed.as_millis() >= 400, "{reply}");
+    assert!(reply.elapsed.as_millis() >= 500, "{reply}");
 
     let (down, up) = (s.app.expect("down", "pad"), s.app.expect("up", "pad"));
     assert_eq!([&down["at"], &up["at"]], [&json!(path[0]), &json!(path[3])]);
@@ -64,6 +64,28 @@ fn a_drag_starts_at_the_pointer_and_passes_its_waypoints() {
     let motions = s.events("motion");
     let passed = |at| motions.iter().position(|m| m["at"] == json!(at) && m["held"] == true);
     assert!(passed(path[1]).is_some() && passed(path[1]) < passed(path[2]), "{motions:?}");
+}
+
+#[test]
+fn a_drag_runs_between_elements_with_any_button() {
+    let s = &mut *Stage::any();
+    s.show(scenes::canvas());
+    let pad = s.ok("Find", json!({"text": "Pad"})).ref_of("Pad");
+    let ([.., width, height], corner) = (s.app.rect("pad"), s.within("pad", 9, 9));
+    let (middle, near) = (json!([width / 2, height / 2]), json!([9, 9]));
+    for (mut arguments, button, from, to) in [
+        (json!({"from_ref": pad, "loc": corner}), "left", &middle, &near),
+        (json!({"from_name": "Pad", "loc": corner}), "right", &middle, &near),
+        (json!({"from_loc": corner, "ref": pad}), "middle", &near, &middle),
+    ] {
+        (arguments["drag"], arguments["button"]) = (json!(true), json!(button));
+        s.ok("Move", arguments);
+        let (down, up) = (s.app.expect("down", "pad"), s.app.expect("up", "pad"));
+        assert_eq!([&down["at"], &up["at"], &up["button"]], [from, to, &json!(button)]);
+    }
+    s.invalid("Move", [json!({"drag": true, "from_ref": pad, "from_loc": corner, "loc": corner})]);
+    s.call("Move", json!({"drag": true, "from_ref": pad, "ref": 99999})).refused("STALE_REF");
+    s.app.expect_nothing();
 }
 
 #[test]

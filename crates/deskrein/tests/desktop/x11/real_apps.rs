@@ -43,3 +43,28 @@ fn the_widget_factory_fits_6_kb_with_every_control() {
         app.controls(&desktop).is_ok_and(|now| now.iter().all(|c| c["name"] != "togglebutton"))
     });
 }
+
+#[test]
+fn use_dom_reads_the_page_and_not_the_browser_around_it() {
+    let desktop = Desktop::start(SMALL).unwrap();
+    let page = desktop.home().join("page.html");
+    let html = "<title>Tide table</title><h1>High water</h1><p>At <b>noon</b> today.</p>\
+        <a href=#x onclick='document.title=`Followed`'>Tomorrow</a>";
+    std::fs::write(&page, html).unwrap();
+    let profile = format!("--user-data-dir={}", desktop.folder().join("profile").display());
+    let flags = "--no-sandbox --test-type --no-first-run --disable-gpu --disable-sync \
+        --disable-background-networking --disable-component-update --password-store=basic";
+    let mut args: Vec<_> = flags.split(' ').collect();
+    args.extend(["--host-resolver-rules=MAP * ~NOTFOUND", &profile, page.to_str().unwrap()]);
+    let _browser = Program::start(&desktop, "chromium", &args).unwrap();
+
+    let server = serve(&desktop);
+    let in_page = |text, timeout| json!({"condition": "text", "text": text, "use_dom": true, "timeout": timeout});
+    server.call("WaitFor", in_page("High water", 30.0)).ok();
+    server.call("WaitFor", in_page("Reload", 0.05)).fails("TIMEOUT");
+    server.call("Snapshot", json!({})).ok().has("button \"Reload\"").has("heading \"High water\"");
+    let page = server.call("Snapshot", json!({"use_dom": true})).ok().has("noon").lacks("Reload");
+    server.call("Click", json!({"ref": page.ref_of("link \"Tomorrow\"")})).ok();
+    let followed = || desktop.windows().iter().any(|window| window.title.starts_with("Followed"));
+    deskrein_lab::wait_until("the link to be followed", followed);
+}

@@ -164,7 +164,7 @@ impl Drop for Service {
 
 fn start_x_server() -> Result<(Service, String)> {
     let mut xvfb = Command::new("Xvfb");
-    xvfb.args(["-displayfd", "1", "-screen", "0", "1920x1080x24", "-nolisten", "tcp", "-noreset"]);
+    xvfb.args(["-displayfd", "1", "-screen", "0", "1920x1200x24", "-nolisten", "tcp", "-noreset"]);
     let (service, number) = Service::start(&mut xvfb)?;
     Ok((service, format!(":{number}")))
 }

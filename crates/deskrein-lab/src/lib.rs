@@ -7,6 +7,8 @@
 mod client;
 mod desktop;
 pub mod fixture;
+#[cfg(windows)]
+mod footprint;
 mod picture;
 mod program;
 mod reply;
@@ -16,6 +18,8 @@ mod wait;
 pub use client::{Client, ClientOptions, PROTOCOL_VERSIONS, Pending};
 pub use desktop::{DEBIAN_PACKAGES, Desktop, DesktopOptions};
 pub use fixture::{Fixture, Flavour};
+#[cfg(windows)]
+pub use footprint::Footprint;
 pub use picture::{Image, Pixels};
 pub use program::{ManagedWindow, Program, left_out};
 pub use reply::Reply;

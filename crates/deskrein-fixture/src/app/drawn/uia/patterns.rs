@@ -1,0 +1,169 @@
+//! The control patterns. Wine's UIA client never asks for one, so only Windows runs this.
+
+use windows::Win32::Foundation::E_INVALIDARG;
+use windows::Win32::UI::Accessibility::*;
+use windows::core::{BOOL, BSTR, HRESULT, PCWSTR, Result};
+
+use super::{Element, Element_Impl, provider};
+use crate::app::drawn::behaviour;
+use crate::app::model::{Key, Kind, model};
+use crate::app::script::update;
+use crate::app::ui;
+
+pub fn of(kind: Kind) -> Vec<UIA_PATTERN_ID> {
+    let own: &[_] = match kind {
+        Kind::Window => return Vec::new(),
+        Kind::Button | Kind::MenuItem => &[UIA_InvokePatternId],
+        Kind::Textbox | Kind::Password | Kind::Textarea => &[UIA_ValuePatternId],
+        Kind::Checkbox => &[UIA_TogglePatternId],
+        Kind::Radio | Kind::Row | Kind::Option => &[UIA_SelectionItemPatternId],
+        Kind::Combobox => &[UIA_ValuePatternId, UIA_ExpandCollapsePatternId],
+        Kind::Menu => &[UIA_ExpandCollapsePatternId],
+        Kind::Slider => &[UIA_RangeValuePatternId],
+        _ => &[],
+    };
+    [own, &[UIA_ScrollItemPatternId]].concat()
+}
+
+impl Element {
+    fn enabled(&self) -> Result<Key> {
+        let enabled = self.read(|model, key| model.is_enabled(key))?;
+        enabled.then_some(self.0).ok_or(HRESULT(UIA_E_ELEMENTNOTENABLED as i32).into())
+    }
+
+    /// Runs an action on the UI thread, and waits for it.
+    fn act(&self, action: impl FnOnce(Key) + Send + 'static) -> Result<()> {
+        self.enabled().map(|key| ui::call(move || action(key)))
+    }
+
+    fn set_open(&self, open: bool) -> Result<()> {
+        self.act(move |key| {
+            let window = model().window_of(key);
+            behaviour::open_popup(window, open.then_some(key));
+        })
+    }
+
+    fn set_selected(&self, selected: bool) -> Result<()> {
+        if self.read(|model, key| model[key].kind)? != Kind::Row {
+            return invalid_operation();
+        }
+        self.act(move |key| behaviour::select(key, selected))
+    }
+}
+
+fn invalid_operation() -> Result<()> {
+    Err(HRESULT(UIA_E_INVALIDOPERATION as i32).into())
+}
+
+impl IInvokeProvider_Impl for Element_Impl {
+    /// Returns before the action runs, as the pattern demands.
+    fn Invoke(&self) -> Result<()> {
+        self.enabled().map(|key| ui::later(0, move || behaviour::activate(key)))
+    }
+}
+
+impl IValueProvider_Impl for Element_Impl {
+    fn SetValue(&self, value: &PCWSTR) -> Result<()> {
+        if IValueProvider_Impl::IsReadOnly(self)?.as_bool() {
+            return invalid_operation();
+        }
+        // SAFETY: the caller passes a terminated string.
+        let text = String::from_utf16_lossy(unsafe { value.as_wide() });
+        self.act(move |key| update(key, |model| model.set_text(key, &text)))
+    }
+
+    /// A careless app: it gives a password to whoever asks.
+    fn Value(&self) -> Result<BSTR> {
+        self.read(|model, key| model.value(key).as_str().unwrap_or_default().into())
+    }
+
+    fn IsReadOnly(&self) -> Result<BOOL> {
+        self.read(|model, key| (model[key].read_only || !model[key].kind.is_edit()).into())
+    }
+}
+
+impl IRangeValueProvider_Impl for Element_Impl {
+    fn SetValue(&self, value: f64) -> Result<()> {
+        if !(0.0..=100.0).contains(&value) {
+            return Err(E_INVALIDARG.into());
+        }
+        self.act(move |key| behaviour::set_number(key, value.round() as i32))
+    }
+
+    fn Value(&self) -> Result<f64> {
+        self.read(|model, key| model[key].number.into())
+    }
+
+    fn IsReadOnly(&self) -> Result<BOOL> {
+        Ok(false.into())
+    }
+
+    fn Maximum(&self) -> Result<f64> {
+        Ok(100.0)
+    }
+
+    fn Minimum(&self) -> Result<f64> {
+        Ok(0.0)
+    }
+
+    fn LargeChange(&self) -> Result<f64> {
+        Ok(10.0)
+    }
+
+    fn SmallChange(&self) -> Result<f64> {
+        Ok(1.0)
+    }
+}
+
+impl IToggleProvider_Impl for Element_Impl {
+    fn Toggle(&self) -> Result<()> {
+        self.act(behaviour::activate)
+    }
+
+    fn ToggleState(&self) -> Result<ToggleState> {
+        self.read(|model, key| if model[key].on { ToggleState_On } else { ToggleState_Off })
+    }
+}
+
+impl ISelectionItemProvider_Impl for Element_Impl {
+    fn Select(&self) -> Result<()> {
+        self.act(behaviour::activate)
+    }
+
+    fn AddToSelection(&self) -> Result<()> {
+        self.set_selected(true)
+    }
+
+    fn RemoveFromSelection(&self) -> Result<()> {
+        self.set_selected(false)
+    }
+
+    fn IsSelected(&self) -> Result<BOOL> {
+        self.read(|model, key| model[key].on.into())
+    }
+
+    fn SelectionContainer(&self) -> Result<IRawElementProviderSimple> {
+        self.read(|model, key| provider(model[key].parent.unwrap_or(key)))
+    }
+}
+
+impl IExpandCollapseProvider_Impl for Element_Impl {
+    fn Expand(&self) -> Result<()> {
+        self.set_open(true)
+    }
+
+    fn Collapse(&self) -> Result<()> {
+        self.set_open(false)
+    }
+
+    fn ExpandCollapseState(&self) -> Result<ExpandCollapseState> {
+        let open = self.read(|model, key| model.is_open(key))?;
+        Ok(if open { ExpandCollapseState_Expanded } else { ExpandCollapseState_Collapsed })
+    }
+}
+
+impl IScrollItemProvider_Impl for Element_Impl {
+    fn ScrollIntoView(&self) -> Result<()> {
+        self.act(behaviour::reveal)
+    }
+}

@@ -42,8 +42,14 @@ enum Chore {
     },
 }
 
-fn main() -> Result<ExitCode> {
-    let chore = Chore::parse();
+fn main() -> ExitCode {
+    run(Chore::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(chore: Chore) -> Result<ExitCode> {
     let lab = Lab::locate()?;
     match chore {
         Chore::Demo => demo::run(&lab)?,

@@ -29,5 +29,7 @@ mod session;
 mod snapshot;
 mod typing;
 mod waiting;
+#[cfg(windows)]
+mod windows;
 #[cfg(target_os = "linux")]
 mod x11;

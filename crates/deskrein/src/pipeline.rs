@@ -1,12 +1,13 @@
 //! The one path of every call, from MCP, the command line or a batch: validate, gate, run, record.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use deskrein_control::{Effect, Lease};
 use deskrein_core::{Cancel, Code, Delivery, Error, Result};
+use deskrein_desktop::Desktop;
 use serde_json::{Map, Value, json};
 
 use crate::server::{Client, Server};
@@ -90,6 +91,25 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Runs `work` on the desktop, with the refs of the client's active session.
+    pub fn with_desktop<T>(&self, work: impl FnOnce(Desktop) -> Result<T>) -> Result<T> {
+        let (screen, session) = (self.server.screen()?, self.session());
+        let outcome = work(Desktop::new(&screen, &session.seen, &self.cancel));
+        if outcome.as_ref().is_err_and(|error| error.code == Code::DriverDead) {
+            self.server.disconnect();
+        }
+        outcome
+    }
+
+    /// `path` from the home folder if it starts with `~`, else from the caller's working folder.
+    pub fn absolute(&self, path: &Path) -> Result<PathBuf> {
+        let joined = match (path.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.caller.working_folder().unwrap_or(Path::new("")).join(path),
+        };
+        std::path::absolute(joined).map_err(|cause| Error::io("resolve the path", &cause))
+    }
+
     /// The client's active session.
     pub fn session(&self) -> Arc<Session> {
         self.client.state::<Sessions>().active()
@@ -106,7 +126,10 @@ impl<'a> Call<'a> {
     }
 
     fn keep_picture(&self, session: &Session, moment: &str) -> Option<String> {
-        Some(session.picture_name(moment))
+        let picture = self.with_desktop(|desktop| desktop.record_screen()).ok()?;
+        let path =
+            self.server.home.write(session.folder(), &session.picture_name(moment), &picture);
+        path.ok().map(|path| path.display().to_string())
     }
 }
 

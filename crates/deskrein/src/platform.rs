@@ -14,7 +14,6 @@ pub fn intercept() -> Option<ExitCode> {
 }
 
 /// Connects to the desktop that this process runs in.
-#[expect(dead_code)]
 pub fn connect() -> Result<Backend> {
     #[cfg(windows)]
     return deskrein_windows::connect();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use deskrein_control::{Gate, Home, Trace};
 use deskrein_core::Result;
+use deskrein_desktop::Screen;
 use parking_lot::Mutex;
 
 use crate::tool::Toolbox;
@@ -14,12 +15,33 @@ pub struct Server {
     pub tools: Toolbox,
     pub gate: Gate,
     pub home: Home,
+    screen: Mutex<Option<Arc<Screen>>>,
     trace: Mutex<Option<Arc<Trace>>>,
 }
 
 impl Server {
     pub fn new(tools: Toolbox) -> Self {
-        Self { tools, gate: Gate::default(), home: Home::from_env(), trace: Mutex::default() }
+        Self {
+            tools,
+            gate: Gate::default(),
+            home: Home::from_env(),
+            screen: Mutex::default(),
+            trace: Mutex::default(),
+        }
+    }
+
+    /// The desktop, connected if need be. A failure is not remembered, so a later call may succeed.
+    pub fn screen(&self) -> Result<Arc<Screen>> {
+        let mut screen = self.screen.lock();
+        match &*screen {
+            Some(screen) => Ok(screen.clone()),
+            None => Ok(screen.insert(Arc::new(Screen::new(crate::platform::connect()?))).clone()),
+        }
+    }
+
+    /// Drops a connection that broke, so that the next call makes a new one.
+    pub fn disconnect(&self) {
+        self.screen.lock().take();
     }
 
     /// This process's trace file, started if need be.

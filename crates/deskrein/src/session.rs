@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use deskrein_control::Home;
 use deskrein_core::Result;
+use deskrein_desktop::Seen;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::json;
@@ -27,15 +28,17 @@ pub struct Session {
     pub id: String,
     pub created_at: Timestamp,
     pub recording: Mutex<Recording>,
+    pub seen: Seen,
     pictures: AtomicU64,
 }
 
 impl Session {
-    fn new(id: &str) -> Arc<Self> {
+    fn new(id: &str, seen: Seen) -> Arc<Self> {
         Arc::new(Self {
             id: id.to_owned(),
             created_at: Timestamp::now(),
             recording: Mutex::default(),
+            seen,
             pictures: AtomicU64::new(0),
         })
     }
@@ -72,7 +75,7 @@ pub struct Sessions {
 
 impl Default for Sessions {
     fn default() -> Self {
-        let first = Session::new(DEFAULT);
+        let first = Session::new(DEFAULT, Seen::default());
         Self { all: Mutex::new(vec![first.clone()]), active: Mutex::new(first) }
     }
 }
@@ -90,7 +93,7 @@ impl Sessions {
     pub fn named(&self, id: &str) -> Arc<Session> {
         let mut all = self.all.lock();
         all.iter().find(|session| session.id == id).cloned().unwrap_or_else(|| {
-            let session = Session::new(id);
+            let session = Session::new(id, all[0].seen.sibling());
             all.push(session.clone());
             session
         })

@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Subscription;
-use crate::{Cancel, ElementId, Node, Point, Result, Signal, Window};
+use crate::{Cancel, ElementId, Node, Point, Result, Signal, States, Window};
 
 /// Accessibility trees.
 pub trait Tree: Send + Sync {
@@ -120,6 +120,11 @@ pub trait WindowTree: Send {
     /// The id may come from an earlier look. A back end that has to find it again by its
     /// description answers `AMBIGUOUS_TARGET` rather than guess between twins.
     fn node(&mut self, id: &ElementId) -> Result<Option<Node>>;
+
+    /// Whether the element has the keyboard focus now. Asked between keys.
+    fn has_focus(&mut self, id: &ElementId) -> Result<bool> {
+        Ok(self.node(id)?.is_some_and(|node| node.is(States::FOCUSED)))
+    }
 
     /// The element's ancestors with their bounds, from its parent up to a window.
     fn ancestors(&mut self, id: &ElementId) -> Result<Vec<Node>>;

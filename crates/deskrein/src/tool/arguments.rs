@@ -107,7 +107,9 @@ fn convert(name: &str, property: &Value, value: Value, in_list: bool) -> Result<
             };
             let Some(words) = property["enum"].as_array() else { return Ok(text.into()) };
             let words = || words.iter().filter_map(Value::as_str);
-            let found = words().find(|word| text::squash(word) == text::squash(&text));
+            // British spellings too: minimise, maximise.
+            let spelling = |word: &str| text::squash(word).replace("ise", "ize");
+            let found = words().find(|word| spelling(word) == spelling(&text));
             found
                 .map(Value::from)
                 .ok_or_else(|| Error::invalid(text::unknown(name, &text, words())))

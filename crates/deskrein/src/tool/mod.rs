@@ -151,13 +151,17 @@ impl Declaration {
             available: T::available,
             describe: schema::describe::<T>,
             description: OnceLock::new(),
-            prepare: |arguments, given| {
-                let typed = serde_json::from_value::<T>(arguments);
-                typed
-                    .map_err(|cause| Error::invalid(format!("{}: {cause}.", T::NAME)))?
-                    .prepare(given)
-            },
+            prepare: |arguments, given| typed::<T>(arguments)?.prepare(given),
         }
+    }
+
+    /// `arguments` as those of `T`, for a tool that takes another's parameters as one of its own.
+    pub fn parse<T: Tool>(
+        arguments: Map<String, Value>,
+        tools: &Toolbox,
+    ) -> Result<(T, Given<'_>)> {
+        let coerced = arguments::coerce(Self::of::<T>().schema(), T::ALIASES, arguments)?;
+        Ok((typed(coerced.values.into())?, Given { tools, names: coerced.given }))
     }
 
     /// What the tool does, for the model.
@@ -169,4 +173,9 @@ impl Declaration {
     pub fn schema(&self) -> &Map<String, Value> {
         &self.description.get_or_init(self.describe).schema
     }
+}
+
+fn typed<T: Tool>(arguments: Value) -> Result<T> {
+    serde_json::from_value(arguments)
+        .map_err(|cause| Error::invalid(format!("{}: {cause}.", T::NAME)))
 }

@@ -1,7 +1,35 @@
 //! Tools that see and operate windows.
 
+mod app;
+mod direct;
+mod keyboard;
+mod look;
+mod pointer;
+mod query;
+mod shared;
+mod wait_for;
+
 use crate::tool::Declaration;
 
 pub fn all() -> Vec<Declaration> {
-    Vec::new()
+    vec![
+        Declaration::of::<look::Snapshot>(),
+        Declaration::of::<look::Screenshot>(),
+        Declaration::of::<look::DisplayInventory>(),
+        Declaration::of::<query::Find>(),
+        Declaration::of::<query::Get>(),
+        Declaration::of::<query::Is>(),
+        Declaration::of::<pointer::Click>(),
+        Declaration::of::<keyboard::Type>(),
+        Declaration::of::<pointer::Scroll>(),
+        Declaration::of::<pointer::Move>(),
+        Declaration::of::<keyboard::Shortcut>(),
+        Declaration::of::<pointer::MultiSelect>(),
+        Declaration::of::<keyboard::MultiEdit>(),
+        Declaration::of::<direct::Invoke>(),
+        Declaration::of::<direct::SetValue>(),
+        Declaration::of::<direct::Toggle>(),
+        Declaration::of::<wait_for::WaitFor>(),
+        Declaration::of::<app::App>(),
+    ]
 }

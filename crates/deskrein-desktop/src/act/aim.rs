@@ -1,0 +1,285 @@
+//! The hit test: a point at which the pointer really reaches the target and nothing else.
+
+use deskrein_core::backend::{Details, Hit};
+use deskrein_core::{Code, Error, Node, Point, Rect, Result, Role, States, Window, WindowKind};
+
+use super::Act;
+use super::ready::{Need, Round};
+use crate::outline::{Outline, Place, Reach, Standing, describe};
+use crate::scene::Scene;
+use crate::target::{Element, Loc, Target};
+use crate::windows::{Stack, extent};
+
+/// How many later siblings of each ancestor are checked for lying on top. Overlays come last.
+const MOST_SIBLINGS: usize = 32;
+
+/// Where the pointer goes, and what is there.
+pub(super) struct Aim {
+    pub point: Point,
+    pub element: Option<Element>,
+    /// The top-level window that was at the point when it was checked.
+    top: Option<deskrein_core::WindowId>,
+}
+
+impl Aim {
+    /// ` on button "OK" @e4`, or nothing for a bare point.
+    pub fn on(&self) -> String {
+        self.element.as_ref().map(|element| format!(" Target: {element}.")).unwrap_or_default()
+    }
+}
+
+impl Act<'_> {
+    /// Waits until the pointer can be used on `target`.
+    pub(super) fn aim(&mut self, target: &Target, need: Need) -> Result<Aim> {
+        match target {
+            Target::Element(target) => {
+                let (element, point) = self.ready(target, need)?;
+                self.aim_at(point.unwrap_or_default(), Some(element))
+            }
+            Target::Loc(loc) => self.aim_at_loc(*loc),
+        }
+    }
+
+    pub(super) fn aim_at(&self, point: Point, element: Option<Element>) -> Result<Aim> {
+        Ok(Aim { point, element, top: self.desktop.backend.windows.at(point)? })
+    }
+
+    fn aim_at_loc(&mut self, loc: Loc) -> Result<Aim> {
+        let stack = self.desktop.stack()?;
+        let point = self.desktop.point_of(loc, &stack)?;
+        let top = self.desktop.backend.windows.at(point)?;
+        let window = top.and_then(|id| stack.get(id)).cloned();
+        let scene = match &window {
+            Some(window) if self.manner.observe && self.before.is_none() => {
+                self.desktop.read_scene(&stack.family(window), Reach::VISIBLE)?.answering()?
+            }
+            _ => Scene::default(),
+        };
+        self.begin(stack, scene, window.as_ref())?;
+        self.permit.take_turn()?;
+        // Reading the tree and waiting for the turn took time, in which the picture may have aged.
+        self.aim_at(self.desktop.point_of(loc, &self.desktop.stack()?)?, None)
+    }
+
+    /// Fails if, now that the pointer has arrived, something else is under it: hovering opens things.
+    pub(super) fn confirm(&self, aim: &mut Aim) -> Result<()> {
+        let Some(element) = &mut aim.element else { return Ok(()) };
+        let arrived = self.drain()?;
+        let same_window = self.desktop.backend.windows.at(aim.point)? == aim.top;
+        let name = element.node.name.clone();
+        let in_place = element.tree.node(&element.node.id)?.is_some_and(|node| {
+            node.bounds.is_some_and(|bounds| bounds.contains(aim.point))
+                && (node.name == name || !node.role.is_control())
+        });
+        if arrived && same_window && in_place {
+            return Ok(());
+        }
+        let message = format!(
+            "{element} moved, changed or was covered as the pointer reached it. Nothing was clicked."
+        );
+        Err(Error::new(Code::ElementNotActionable, message))
+    }
+
+    /// The first of a few points of `element` at which the pointer reaches it.
+    pub(super) fn choose_point(
+        &self,
+        element: &mut Element,
+        scene: &mut Scene,
+        stack: &Stack,
+        need: Need,
+    ) -> Result<Round<Point>> {
+        let refuse = |message| Ok(Round::NotYet(Error::new(Code::ElementNotActionable, message)));
+        let desktop = extent(&self.desktop.displays()?);
+        let Some(area) =
+            element.spot.visible(&element.node).and_then(|area| area.intersect(desktop))
+        else {
+            return refuse(format!(
+                "{element} lies outside the screen. Move its window, or use Invoke."
+            ));
+        };
+        let mut first_obstacle = None;
+        for point in points_in(area) {
+            match self.obstacle(element, scene, stack, point, need)? {
+                Some(obstacle) => drop(first_obstacle.get_or_insert(obstacle)),
+                None => return Ok(Round::Ready(point)),
+            }
+        }
+        refuse(format!("{element} {}", first_obstacle.unwrap_or_default()))
+    }
+
+    /// What would get the input at `point` instead of `element`, as the end of a sentence.
+    fn obstacle(
+        &self,
+        element: &mut Element,
+        scene: &mut Scene,
+        stack: &Stack,
+        point: Point,
+        need: Need,
+    ) -> Result<Option<String>> {
+        let covered = |by: &dyn std::fmt::Display| {
+            Ok(Some(format!(
+                "is covered by {by}. Close or move that, or use Invoke, which needs no pointer."
+            )))
+        };
+        let top = self.desktop.backend.windows.at(point)?;
+        let own_popup =
+            |window: &&Window| window.kind == WindowKind::Popup && window.pid == element.window.pid;
+        let mut chain = element.ancestors.iter().chain([&element.node]);
+        let drops_down = chain.clone().skip(1).any(|node| node.role == Role::Menu)
+            || element
+                .ancestors
+                .iter()
+                .any(|node| matches!(node.role, Role::Menu | Role::MenuItem | Role::ComboBox));
+        if top != Some(element.window.id) {
+            return match top.and_then(|id| stack.get(id)) {
+                // A submenu may lie over the menu that the element is in.
+                Some(window)
+                    if own_popup(&window) && drops_down && holds(window, &element.node) =>
+                {
+                    Ok(None)
+                }
+                Some(window) => covered(window),
+                None => covered(&"a window that is not listed, such as a notification"),
+            };
+        }
+        let in_menus = drops_down
+            || chain.any(|node| node.role == Role::MenuBar)
+            || element.window.kind == WindowKind::Popup;
+        if need == Need::Press
+            && !in_menus
+            && stack.0.iter().any(|w| own_popup(&w))
+            && has_open_menu(scene)
+        {
+            return Ok(Some("would not get the click: an open menu would take it. Close that with Shortcut esc.".into()));
+        }
+
+        let place = scene.position(&element.node.id);
+        let cover = match (element.tree.hit(point)?, place) {
+            (Hit::Element(id), _) if id == element.node.id => None,
+            (Hit::Element(id), _) => {
+                let inside =
+                    element.tree.ancestors(&id)?.iter().any(|above| above.id == element.node.id);
+                let around = element.ancestors.iter().any(|above| above.id == id);
+                element
+                    .tree
+                    .node(&id)?
+                    .filter(|hit| !inside && !stands_for(hit, &element.node, around))
+            }
+            (Hit::Unknown, Some((outline, index))) => {
+                drawn_over(&mut scene.outlines[outline], index, point)?
+            }
+            (Hit::Unknown, None) => None,
+        };
+        let inner = match (cover, place) {
+            (None, Some((outline, index))) => {
+                control_inside(&mut scene.outlines[outline], index, point, need)?
+            }
+            (cover, _) => cover,
+        };
+        inner.map_or(Ok(None), |node| covered(&describe(node.role, &node.name)))
+    }
+}
+
+/// The middle first, then points that a partial cover is likely to leave free.
+fn points_in(area: Rect) -> Vec<Point> {
+    let at = |x: i32, y: i32| {
+        Point::new(area.left + area.width() * x / 16, area.top + area.height() * y / 16)
+    };
+    let mut points =
+        vec![area.center(), at(3, 8), at(13, 8), at(8, 3), at(8, 13), at(1, 2), at(15, 14)];
+    points.dedup();
+    points
+}
+
+fn holds(popup: &Window, node: &Node) -> bool {
+    node.bounds.is_some_and(|bounds| {
+        popup.bounds.contains(bounds.center()) && bounds.left >= popup.bounds.left - 2
+    })
+}
+
+fn has_open_menu(scene: &Scene) -> bool {
+    scene.outlines.iter().any(|outline| {
+        outline.entries.iter().any(|entry| {
+            let parent = entry.parent.map(|parent| outline.entries[parent].node.role);
+            let item = matches!(entry.node.role, Role::MenuItem | Role::Option);
+            item && entry.spot.place == Place::OnScreen
+                && matches!(parent, Some(Role::Menu | Role::MenuItem))
+        })
+    })
+}
+
+/// Whether a click on `hit` is as good as one on `target`: its own label, or the control that it is
+/// part of. Any other ancestor means that something with no node of its own lies in between.
+fn stands_for(hit: &Node, target: &Node, is_ancestor: bool) -> bool {
+    let label = !hit.role.is_control()
+        && !hit.name.trim().is_empty()
+        && hit.name.trim() == target.name.trim();
+    label || (is_ancestor && (!target.role.is_control() || hit.role.is_control()))
+}
+
+/// The element drawn over `index` at `point`, where the toolkit cannot tell: what comes later in the
+/// tree is drawn later.
+fn drawn_over(outline: &mut Outline, index: usize, point: Point) -> Result<Option<Node>> {
+    let mut level = Vec::new();
+    for own in [index].into_iter().chain(outline.above(index)) {
+        let Some(parent) = outline.entries[own].parent.map(|parent| &outline.entries[parent])
+        else {
+            break;
+        };
+        // Rows, cells and tabs lie side by side, whatever bounds they report.
+        if !parent.node.role.is_collection() && parent.node.role != Role::TabList {
+            level.extend(
+                parent.children.iter().rev().take_while(|&&other| other != own).take(MOST_SIBLINGS),
+            );
+        }
+    }
+    while !level.is_empty() {
+        outline.complete(&level, Details::BOUNDS)?;
+        let mut deeper = Vec::new();
+        for entry in level.iter().map(|&other| &outline.entries[other]) {
+            if !entry.spot.visible(&entry.node).is_some_and(|area| area.contains(point)) {
+                continue;
+            }
+            // A container may be see-through, so only what is in it counts.
+            if entry.children.is_empty() && entry.node.role != Role::ScrollBar
+                || entry.node.role.is_control()
+            {
+                return Ok(Some(entry.node.clone()));
+            }
+            deeper.extend(&entry.children);
+        }
+        level = deeper;
+    }
+    Ok(None)
+}
+
+/// A control within `index` that would take the input for itself: the Delete button in a row, or a
+/// slider under the wheel.
+fn control_inside(
+    outline: &mut Outline,
+    index: usize,
+    point: Point,
+    need: Need,
+) -> Result<Option<Node>> {
+    let role = outline.entries[index].node.role;
+    let mut inner = outline.beneath(index).split_off(1);
+    inner.retain(|&inner| {
+        let entry = &outline.entries[inner];
+        let takes = match need {
+            Need::Wheel => {
+                matches!(entry.node.role, Role::Slider | Role::SpinButton | Role::ComboBox)
+            }
+            Need::Press => {
+                let own_part = role.is_control() && !role.is_item();
+                !own_part && entry.node.role.is_control() && !entry.node.role.is_item()
+            }
+            _ => false,
+        };
+        takes && entry.standing == Standing::Line && !entry.node.is(States::DISABLED)
+    });
+    outline.complete(&inner, Details::BOUNDS)?;
+    let mut entries = inner.into_iter().map(|inner| &outline.entries[inner]);
+    Ok(entries
+        .find(|e| e.spot.visible(&e.node).is_some_and(|area| area.contains(point)))
+        .map(|e| e.node.clone()))
+}

@@ -1,0 +1,120 @@
+//! The pointer and keyboard during one action. Whatever is down is released on every way out.
+
+use deskrein_core::backend::{Input, Keyboard};
+use deskrein_core::{Button, Code, Direction, Error, Key, Permit, Point, Press, Result, Window};
+
+use super::Act;
+
+#[derive(Clone, Copy)]
+enum Held {
+    Key(Key),
+    Button(Button, u8),
+}
+
+pub(super) struct Hands<'a> {
+    input: &'a dyn Input,
+    permit: &'a dyn Permit,
+    window: Option<Window>,
+    keyboard: Option<Box<dyn Keyboard + 'a>>,
+    held: Vec<Held>,
+}
+
+impl<'a> Act<'a> {
+    pub(super) fn hands(&self) -> Result<Hands<'a>> {
+        self.permit.take_turn()?;
+        let (input, window) = (&*self.desktop.backend.input, self.window.clone());
+        Ok(Hands { input, permit: self.permit, window, keyboard: None, held: Vec::new() })
+    }
+}
+
+impl<'a> Hands<'a> {
+    fn sending(&self) -> Result<()> {
+        self.permit.check()?;
+        self.permit.mark_sent();
+        Ok(())
+    }
+
+    fn keyboard(&mut self) -> Result<&mut Box<dyn Keyboard + 'a>> {
+        let keyboard =
+            self.keyboard.take().map_or_else(|| self.input.keyboard(self.window.as_ref()), Ok)?;
+        Ok(self.keyboard.insert(keyboard))
+    }
+
+    pub fn move_to(&mut self, point: Point) -> Result<()> {
+        self.sending()?;
+        self.input.move_to(point)
+    }
+
+    pub fn wheel(&mut self, direction: Direction) -> Result<()> {
+        self.sending()?;
+        self.input.wheel(direction)
+    }
+
+    pub fn hold_keys(&mut self, keys: &[Key]) -> Result<()> {
+        for &key in keys {
+            self.keyboard()?;
+            self.sending()?;
+            // Noted first: a press that failed may still have gone down.
+            self.held.push(Held::Key(key));
+            self.keyboard()?.key(key, Press::Down)?;
+        }
+        Ok(())
+    }
+
+    pub fn hold_button(&mut self, button: Button, count: u8) -> Result<()> {
+        self.sending()?;
+        self.held.push(Held::Button(button, count));
+        self.input.button(button, Press::Down, count)
+    }
+
+    pub fn click(&mut self, button: Button, count: u8) -> Result<()> {
+        self.hold_button(button, count)?;
+        self.release(1)
+    }
+
+    pub fn press(&mut self, keys: &[Key]) -> Result<()> {
+        self.hold_keys(keys)?;
+        self.release(keys.len())
+    }
+
+    /// Types the first of `text`.
+    pub fn type_first(&mut self, text: &[char]) -> Result<()> {
+        match text[0] {
+            '\n' => self.press(&[Key::Enter]),
+            '\t' => self.press(&[Key::Tab]),
+            _ => {
+                self.keyboard()?;
+                self.sending()?;
+                self.keyboard()?.type_first(text)
+            }
+        }
+    }
+
+    /// Releases the last `count` things held, trying every one even if another fails.
+    fn release(&mut self, count: usize) -> Result<()> {
+        let mut outcome = Ok(());
+        for held in self.held.split_off(self.held.len().saturating_sub(count)).into_iter().rev() {
+            outcome = outcome.and(match held {
+                Held::Key(key) => self.keyboard().and_then(|keyboard| keyboard.key(key, Press::Up)),
+                Held::Button(button, count) => self.input.button(button, Press::Up, count),
+            });
+        }
+        outcome.map_err(|error| {
+            Error::new(
+                Code::ReleaseUnconfirmed,
+                format!("A key or button may still be down: {error}"),
+            )
+        })
+    }
+
+    /// Releases everything, and says if that failed.
+    pub fn let_go(mut self) -> Result<()> {
+        self.release(usize::MAX)
+    }
+}
+
+impl Drop for Hands<'_> {
+    fn drop(&mut self) {
+        let _ = self.release(usize::MAX);
+    }
+}

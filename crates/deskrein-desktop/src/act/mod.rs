@@ -1,0 +1,201 @@
+//! Acting: wait until the target is ready, send, wait for the app to settle, and say what changed.
+
+mod aim;
+mod changes;
+mod direct;
+mod focus;
+mod hands;
+mod keys;
+mod pointer;
+mod ready;
+mod reveal;
+
+use std::fmt::Write;
+use std::time::{Duration, Instant};
+
+use deskrein_core::backend::{Details, Subscription};
+use deskrein_core::{Code, Delivery, Error, Permit, Result, Signal, Window};
+pub use keys::{Caret, TypeRequest};
+pub use pointer::{ClickRequest, DragRequest, ScrollRequest};
+
+use crate::Desktop;
+use crate::condition::Expectation;
+use crate::scene::Scene;
+use crate::seen::Ref;
+use crate::windows::Stack;
+
+/// How long an app must send no event to count as settled: a little over two frames.
+const QUIET: Duration = Duration::from_millis(40);
+/// How long to wait for quiet in a window that never stops changing.
+const SETTLE_LIMIT: Duration = Duration::from_millis(500);
+/// How long an app may take to come back to its input queue.
+const BUSY_LIMIT: Duration = Duration::from_secs(3);
+/// How long an app may take to show an effect that is read back.
+const READ_BACK: Duration = Duration::from_millis(1500);
+
+/// What every action can be told about waiting and reporting.
+#[derive(Clone, Debug)]
+pub struct Manner {
+    /// How long to wait for the target to exist and be ready.
+    pub wait: Duration,
+    /// Whether to report what changed.
+    pub observe: bool,
+    /// What must come true afterwards.
+    pub expect: Option<Expectation>,
+}
+
+/// A finished action.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// What was done and what changed.
+    pub text: String,
+    /// How far the input got.
+    pub delivery: Delivery,
+}
+
+/// The desktop just before the first input.
+struct Before {
+    stack: Stack,
+    scene: Scene,
+}
+
+/// One action under way.
+pub(crate) struct Act<'a> {
+    desktop: Desktop<'a>,
+    permit: &'a dyn Permit,
+    manner: &'a Manner,
+    /// Raised by the windows and by the apps in `watched`.
+    signal: Signal,
+    watched: Vec<(Option<u32>, Subscription)>,
+    before: Option<Before>,
+    /// The window that got the last input.
+    window: Option<Window>,
+    touched: Vec<Ref>,
+    /// Until when the app may not even have begun to react.
+    reacts_by: Instant,
+    event_delay: Duration,
+}
+
+impl<'a> Act<'a> {
+    pub fn new(desktop: Desktop<'a>, permit: &'a dyn Permit, manner: &'a Manner) -> Result<Self> {
+        let signal = Signal::default();
+        let watched = vec![(None, desktop.backend.windows.watch(&signal)?)];
+        Ok(Self {
+            desktop,
+            permit,
+            manner,
+            signal,
+            watched,
+            before: None,
+            window: None,
+            touched: Vec::new(),
+            reacts_by: Instant::now(),
+            event_delay: Duration::ZERO,
+        })
+    }
+
+    /// Listens to the app of `window`. Without events, waits still end by looking again.
+    fn watch(&mut self, window: &Window) {
+        let pid = Some(window.pid);
+        if self.watched.iter().all(|(other, _)| *other != pid) {
+            let events = self.desktop.backend.tree.watch(pid, &self.signal);
+            self.watched.extend(events.ok().map(|events| (pid, events)));
+        }
+    }
+
+    /// Notes that input for `window` comes next. The first scene is what changes are told against.
+    pub fn begin(&mut self, stack: Stack, mut scene: Scene, window: Option<&Window>) -> Result<()> {
+        self.desktop.backend.input.check_reachable(window)?;
+        if let Some(window) = window {
+            self.watch(window);
+        }
+        self.window = window.cloned();
+        let delays = scene.outlines.iter().map(|outline| outline.tree.event_delay());
+        self.event_delay = delays.fold(self.event_delay, Duration::max);
+        if self.before.is_none() {
+            if self.manner.observe {
+                scene.complete(&changes::on_screen(&scene), Details::VALUE)?;
+            }
+            self.before = Some(Before { stack, scene });
+        }
+        Ok(())
+    }
+
+    /// Waits for the app to take what was sent. False if it is still busy.
+    fn drain(&self) -> Result<bool> {
+        let Some(window) = &self.window else { return Ok(true) };
+        self.desktop.backend.input.drain(window, Instant::now() + BUSY_LIMIT, self.desktop.cancel)
+    }
+
+    /// Waits until the app has taken the input and gone quiet. False if it is still busy.
+    fn settle(&self) -> Result<bool> {
+        if !self.drain()? {
+            return Ok(false);
+        }
+        let earliest = self.reacts_by.max(Instant::now() + self.event_delay);
+        let mut limit = earliest + SETTLE_LIMIT;
+        let last_limit = limit + BUSY_LIMIT;
+        loop {
+            let seen = self.signal.count();
+            let quiet_at = (Instant::now().max(earliest) + QUIET).min(limit);
+            if Instant::now() < limit && self.signal.wait(seen, quiet_at, self.desktop.cancel)? {
+                continue;
+            }
+            // An app that is building a dialog sends no events either. Its queue tells.
+            let asked = Instant::now();
+            if !self.drain()? {
+                return Ok(false);
+            }
+            let (now, was_busy) = (Instant::now(), asked.elapsed() > QUIET / 2);
+            if was_busy && now < last_limit {
+                limit = limit.max(now + 2 * QUIET);
+            } else if now >= limit || self.signal.count() == seen {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// Waits for the outcome and adds it to `headline`.
+    pub fn finish(mut self, headline: String, delivery: Delivery) -> Result<Outcome> {
+        let mut outcome = Outcome { text: headline, delivery };
+        let Manner { observe, expect, .. } = self.manner;
+        let mut answering = if *observe { self.settle()? } else { self.drain()? };
+        let pid = self.window.as_ref().map(|window| window.pid);
+        let expected = expect.as_ref().map(|expect| self.desktop.wait_near(expect, pid));
+        if let Some(Ok(what)) = &expected {
+            let _ = write!(outcome.text, "\nExpected and found: {what}");
+            answering = true;
+        }
+
+        if let (false, Some(window)) = (answering, &self.window) {
+            let _ = write!(outcome.text, "\n{window} is busy, so the effect is not known yet.");
+            if delivery == Delivery::Unverified {
+                outcome.delivery = Delivery::Uncertain;
+            }
+        }
+        match self.before.take().filter(|_| *observe && answering) {
+            Some(before) => outcome.text.push_str(&self.changes(before)?),
+            None => {
+                self.touched.iter().for_each(|&number| self.desktop.seen.forget_caption(number))
+            }
+        }
+        match expected {
+            Some(Err(error)) if error.code == Code::Timeout => {
+                let message = format!("{}\nBut expect failed. {error}", outcome.text);
+                let sent = if delivery == Delivery::Verified {
+                    Delivery::Unverified
+                } else {
+                    outcome.delivery
+                };
+                Err(Error::new(Code::Timeout, message).with_delivery(sent))
+            }
+            Some(Err(error)) => Err(error),
+            _ => Ok(outcome),
+        }
+    }
+
+    /// Looks after each event until `look` gives something or the time for reading back is over.
+    fn read_back<T>(&self, look: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
+        self.desktop.until(&self.signal, READ_BACK + self.event_delay, QUIET, look)
+    }
+}

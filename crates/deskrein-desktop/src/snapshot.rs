@@ -1,0 +1,367 @@
+//! Snapshot: which lines of which windows make one page of text.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use deskrein_core::backend::{Details, Span};
+use deskrein_core::text::quote_start;
+use deskrein_core::{Error, Rect, Result, Role, States, Window, WindowKind};
+
+use crate::outline::{Outline, Place, Reach, Standing};
+use crate::picture::{Area, Picture, PictureRequest};
+use crate::scene::Scene;
+use crate::seen::{Ref, Seen};
+use crate::windows::{self, Stack};
+use crate::{Desktop, TEXT_LIMIT};
+
+/// The elements on a page, unless the caller sets a limit.
+const BUDGET: usize = 500;
+/// The bytes on a page whose limit the caller raised.
+const RAISED_TEXT_LIMIT: usize = 400_000;
+/// The lines for what one scroll area has out of view.
+const SCROLLED_OUT_LINES: usize = 40;
+/// The lines that a long list keeps however full the page is.
+const LEAST_LIST_LINES: usize = 40;
+
+/// What to read.
+#[derive(Clone, Debug, Default)]
+pub struct SnapshotRequest {
+    /// A window, `*` for all that show, or `None` for the active one.
+    pub window: Option<String>,
+    /// Only what lies here.
+    pub area: Area,
+    /// Only what is beneath this element.
+    pub root: Option<Ref>,
+    /// How many elements to pass over.
+    pub offset: usize,
+    /// How many to give.
+    pub limit: Option<usize>,
+    /// Only a browser's page, not its toolbars.
+    pub page_only: bool,
+    /// Leave the tree out.
+    pub skip_tree: bool,
+    /// Add this picture, with a numbered box for each control if it asks for marks.
+    pub picture: Option<PictureRequest>,
+}
+
+/// An entry that gets a line.
+#[derive(Clone, Copy)]
+pub(crate) struct Row {
+    pub index: usize,
+    depth: usize,
+    /// How many of its children have no line here.
+    left_out: usize,
+}
+
+/// The lines of `outline` beneath `root`. With `budget`, long lists and scrolled-out content give
+/// way to the controls after them.
+pub(crate) fn rows(outline: &Outline, root: usize, budget: Option<usize>) -> Vec<Row> {
+    let entries = &outline.entries;
+    let is_line = |index: &usize| entries[*index].standing == Standing::Line;
+    let lines: Vec<usize> = outline.beneath(root).into_iter().skip(1).filter(is_line).collect();
+    let hosts = |index| outline.above(index).take_while(|&above| above != root).filter(is_line);
+    let list_of =
+        |index| hosts(index).filter(|&above| entries[above].node.role.is_collection()).last();
+
+    let mut in_list: HashMap<usize, usize> = HashMap::new();
+    lines
+        .iter()
+        .filter_map(|&index| list_of(index))
+        .for_each(|list| *in_list.entry(list).or_default() += 1);
+    in_list.retain(|_, count| *count > LEAST_LIST_LINES);
+    let others = lines.len() - in_list.values().sum::<usize>();
+    let list_room = budget.filter(|budget| lines.len() > *budget).map_or(usize::MAX, |budget| {
+        (budget.saturating_sub(others) / in_list.len().max(1)).max(LEAST_LIST_LINES)
+    });
+
+    let mut rows: Vec<Row> = Vec::new();
+    let mut row_of: HashMap<usize, usize> = HashMap::new();
+    let (mut listed, mut scrolled) = (HashMap::new(), HashMap::new());
+    let full = |counts: &mut HashMap<usize, usize>, key, room| {
+        let count = counts.entry(key).or_default();
+        *count += 1;
+        *count > room
+    };
+    for index in lines {
+        let host = hosts(index).next();
+        if host.is_some_and(|host| !row_of.contains_key(&host)) {
+            continue;
+        }
+        let area = outline.above(index).find(|&above| entries[above].node.is(States::SCROLLABLE));
+        let out_of_view =
+            entries[index].spot.place == Place::ScrolledOut && outline.window.is_showing();
+        let crowded = budget.is_some()
+            && ((out_of_view
+                && area.is_some_and(|area| full(&mut scrolled, area, SCROLLED_OUT_LINES)))
+                || list_of(index).is_some_and(|list| full(&mut listed, list, list_room)));
+        match host.map(|host| row_of[&host]) {
+            Some(host) if crowded => rows[host].left_out += 1,
+            host => {
+                row_of.insert(index, rows.len());
+                let depth = host.map_or(1, |host| rows[host].depth + 1);
+                rows.push(Row { index, depth, left_out: entries[index].unread });
+            }
+        }
+    }
+    rows
+}
+
+/// The text of some rows, and what the client is thereby shown.
+#[derive(Default)]
+pub(crate) struct Page {
+    pub text: String,
+    pub shown: usize,
+    refs: Vec<Ref>,
+    marks: Vec<(Rect, Ref)>,
+    truncated: bool,
+}
+
+impl Page {
+    /// Appends `rows`, each after a line break, for as long as the text stays under `byte_limit`.
+    pub fn add(
+        &mut self,
+        outline: &mut Outline,
+        rows: &[Row],
+        seen: &Seen,
+        byte_limit: usize,
+    ) -> Result<()> {
+        let wanted: Vec<usize> = rows.iter().map(|row| row.index).collect();
+        outline.complete(&wanted, Details::BOUNDS | Details::VALUE)?;
+        for row in rows {
+            if self.text.len() >= byte_limit {
+                break;
+            }
+            let number = outline.show(row.index, seen);
+            let indent = "  ".repeat(row.depth.min(20));
+            let _ = write!(self.text, "\n{indent}{}", outline.line(row.index, number));
+            self.mark_truncated(row.left_out);
+            let entry = &outline.entries[row.index];
+            let operable = entry.node.role.is_control() || entry.node.is(States::INVOKABLE);
+            self.marks
+                .extend(entry.spot.visible(&entry.node).filter(|_| operable).map(|b| (b, number)));
+            self.refs.push(number);
+            self.shown += 1;
+        }
+        Ok(())
+    }
+
+    fn mark_truncated(&mut self, children: usize) {
+        if children > 0 {
+            self.truncated = true;
+            let _ = write!(self.text, " [truncated: {children} children not shown]");
+        }
+    }
+}
+
+/// The rows of all outlines, before paging.
+struct Listing {
+    scene: Scene,
+    rows: Vec<Vec<Row>>,
+    /// For a long list read by `root`, its length; the scene then holds only the page's children.
+    list_length: Option<usize>,
+}
+
+impl Desktop<'_> {
+    /// The windows and the elements of one, as text, with a picture if one is asked for.
+    pub fn snapshot(&self, request: &SnapshotRequest) -> Result<(String, Option<Picture>)> {
+        let stack = self.stack()?;
+        let area = self.resolve_area(&request.area)?;
+        let limit = request.limit.unwrap_or(BUDGET);
+        let mut listing = match request.root {
+            Some(root) => self.list_beneath(root, request.offset, limit)?,
+            None => self.list_windows_of(&stack, area, request)?,
+        };
+        let page = self.page(&mut listing, request)?;
+
+        let id = self.seen.add_snapshot(page.refs.iter().copied(), request.root.is_some());
+        let pointer = self.backend.input.pointer()?;
+        let mut text =
+            format!("Snapshot ID: {id}\nCursor Position: ({}, {})", pointer.x, pointer.y);
+        let picture =
+            request.picture.as_ref().map(|r| self.picture(r, &stack, &page.marks)).transpose()?;
+        if let Some(picture) = &picture {
+            let _ = write!(text, "\n{}", picture.header);
+        }
+        if request.root.is_none() && request.offset == 0 {
+            let workspaces = self.backend.windows.workspaces()?;
+            if stack.0.iter().any(|window| window.elsewhere.is_some())
+                && let Some(current) = workspaces.iter().find(|workspace| workspace.current)
+            {
+                let _ = write!(text, "\nActive Desktop: {}", quote_start(&current.name, 40));
+            }
+            text.push_str(&windows::listing(&stack.0));
+        }
+        if !page.text.is_empty() {
+            let _ = write!(text, "\nUI Tree:{}", page.text);
+        }
+        Ok((text, picture))
+    }
+
+    fn list_windows_of(
+        &self,
+        stack: &Stack,
+        area: Option<Rect>,
+        request: &SnapshotRequest,
+    ) -> Result<Listing> {
+        let showing = || stack.0.iter().filter(|w| w.is_showing());
+        let windows: Vec<Window> = match (request.window.as_deref(), area) {
+            (None | Some("*"), Some(area)) => {
+                showing().filter(|w| w.bounds.intersect(area).is_some()).cloned().collect()
+            }
+            (Some("*"), None) => showing().cloned().collect(),
+            (None, None) => {
+                stack.active().or(showing().next()).map(|w| stack.family(w)).unwrap_or_default()
+            }
+            (name, _) => stack.family(stack.choose(name)?),
+        };
+        let windows = if request.skip_tree { &[][..] } else { &windows };
+        let mut scene = self.read_scene(windows, Reach::VISIBLE)?.answering()?;
+        let budget = request.limit.unwrap_or(0).max(BUDGET);
+        let mut all = Vec::new();
+        for outline in &mut scene.outlines {
+            let is_page = |&index: &usize| outline.entries[index].node.role == Role::Document;
+            let page = outline.lines().into_iter().find(is_page).filter(|_| request.page_only);
+            let mut rows = rows(outline, 0, Some(budget));
+            if let Some(page) = page {
+                let depth = rows.iter().find(|row| row.index == page).map_or(1, |row| row.depth);
+                rows.retain(|row| {
+                    row.index == page || outline.above(row.index).any(|above| above == page)
+                });
+                rows.iter_mut().for_each(|row| row.depth -= depth - 1);
+            }
+            if let Some(area) = area {
+                outline.complete(
+                    &rows.iter().map(|row| row.index).collect::<Vec<_>>(),
+                    Details::BOUNDS,
+                )?;
+                rows.retain(|row| {
+                    let entry = &outline.entries[row.index];
+                    entry.spot.visible(&entry.node).and_then(|b| b.intersect(area)).is_some()
+                });
+            }
+            all.push(rows);
+        }
+        Ok(Listing { scene, rows: all, list_length: None })
+    }
+
+    fn list_beneath(&self, root: Ref, offset: usize, limit: usize) -> Result<Listing> {
+        let mut element = self.element_of(root, None, &self.stack()?)?;
+        let (node, spot) = (element.node.clone(), element.spot);
+        let span = |start, count| Span { parent: node.id.clone(), start, count };
+        let total =
+            element.tree.children(&[span(0, 1)])?.first().map_or(0, |children| children.total);
+        let long = total > Reach::LONG_LIST;
+        let span = long.then(|| span(offset, limit));
+        let opens = matches!(
+            node.role,
+            Role::Menu | Role::MenuBar | Role::MenuItem | Role::ComboBox | Role::Tab
+        );
+        let reach = Reach {
+            hidden: opens || spot.place == Place::Hidden,
+            whole_lists: false,
+            ..Reach::EVERYTHING
+        };
+        if !long {
+            element.tree.prefetch()?;
+        }
+        let outline = Outline::read_beneath(
+            &element.window,
+            element.tree,
+            (node, spot),
+            span,
+            reach,
+            self.cancel,
+        )?;
+        let rows = vec![rows(&outline, 0, None)];
+        let scene = Scene { outlines: vec![outline], unreadable: Vec::new() };
+        Ok(Listing { scene, rows, list_length: long.then_some(total) })
+    }
+
+    fn page(&self, listing: &mut Listing, request: &SnapshotRequest) -> Result<Page> {
+        let Listing { scene, rows, list_length } = listing;
+        let (offset, limit) = (request.offset, request.limit.unwrap_or(BUDGET));
+        let byte_limit = if limit > BUDGET { RAISED_TEXT_LIMIT } else { TEXT_LIMIT };
+        let total = list_length.unwrap_or(rows.iter().map(Vec::len).sum());
+        if offset > 0 && offset >= total {
+            return Err(Error::invalid(format!(
+                "offset {offset} is past the end: there are {total} elements."
+            )));
+        }
+        let mut page = Page::default();
+        let mut skip = if list_length.is_some() { 0 } else { offset };
+        let mut next = offset;
+        for (outline, rows) in scene.outlines.iter_mut().zip(rows.iter()) {
+            let start = skip.min(rows.len());
+            skip -= start;
+            let part = &rows[start..rows.len().min(start + limit - page.shown)];
+            if part.is_empty() && (!rows.is_empty() || outline.window.kind == WindowKind::Popup) {
+                continue;
+            }
+            if request.root.is_some() {
+                let number = outline.show(0, self.seen);
+                let _ = write!(page.text, "\n{}", outline.line(0, number));
+            } else {
+                let _ = write!(page.text, "\n{}", windows::line(&outline.window));
+                page.mark_truncated(outline.entries[0].unread);
+            }
+            if outline.entries.len() == 1 && request.root.is_none() {
+                page.text.push_str("\n  [empty: the app describes nothing in this window. Use Screenshot and Click with loc]");
+            }
+            let before = page.shown;
+            page.add(outline, part, self.seen, byte_limit)?;
+            next += match (*list_length, rows.get(page.shown)) {
+                (None, _) => page.shown - before,
+                (Some(_), None) => limit,
+                // The first child that was not shown whole starts the next page.
+                (Some(_), Some(row)) => {
+                    let child = [row.index]
+                        .into_iter()
+                        .chain(outline.above(row.index))
+                        .filter(|&i| i != 0)
+                        .last();
+                    outline.entries[0]
+                        .children
+                        .iter()
+                        .position(|&c| Some(c) == child)
+                        .unwrap_or(0)
+                        .max(1)
+                }
+            };
+        }
+        for (window, error) in scene.unreadable.iter().filter(|_| offset == 0) {
+            let _ = write!(page.text, "\n{}\n  [no tree: {error}]", windows::line(window));
+        }
+
+        let next = next.min(total);
+        if offset > 0 || next < total {
+            let _ = write!(
+                page.text,
+                "\nInteractive Elements Page: {offset}-{} of {total}",
+                next.saturating_sub(1)
+            );
+            let _ = if next < total {
+                write!(page.text, "; next offset={next}")
+            } else {
+                write!(page.text, "; last page")
+            };
+        }
+        let reasons = [
+            (next < total, "more pages follow"),
+            (
+                page.truncated,
+                "root_ref reads the rest of a truncated element, and Find searches it",
+            ),
+            (
+                scene.outlines.iter().any(|o| o.cut_short),
+                "the tree is too large or slow to read whole",
+            ),
+            (!scene.unreadable.is_empty(), "a window has no readable tree"),
+        ];
+        let reasons: Vec<&str> =
+            reasons.into_iter().filter_map(|(on, why)| on.then_some(why)).collect();
+        if !reasons.is_empty() {
+            let _ = write!(page.text, "\nCapture Completeness: PARTIAL ({})", reasons.join("; "));
+        }
+        Ok(page)
+    }
+}

@@ -122,16 +122,19 @@ impl Input for Devices {
                 let _ = unsafe { SetCursorPos(point.x, point.y) };
             }
         }
-        match self.pointer()? {
-            now if now == point => Ok(()),
-            now => Err(Error::new(
-                Code::ElementNotActionable,
-                format!(
-                    "The pointer is at {now} instead of {point}: no monitor shows that point, an \
-                     app confines the pointer, or a person is moving it."
-                ),
-            )),
+        let now = self.pointer()?;
+        if now == point {
+            return Ok(());
         }
+        // Behind a foreground window of higher rights, Windows drops even a move.
+        self.check_reachable(None)?;
+        Err(Error::new(
+            Code::ElementNotActionable,
+            format!(
+                "The pointer is at {now} instead of {point}: no monitor shows that point, an \
+                     app confines the pointer, or a person is moving it."
+            ),
+        ))
     }
 
     fn button(&self, button: Button, press: Press, _: u8) -> Result<()> {

@@ -208,6 +208,7 @@ impl Windows for TopLevel {
         // SAFETY: takes no pointer.
         let switch = || unsafe { SetForegroundWindow(hwnd.raw()) }.as_bool();
         if !switch() {
+            foreground().map_or(Ok(()), |front| access::check_window(&front))?;
             // Windows lets the source of the last input choose. A key would open the app's menu.
             input::send_nothing()?;
             if !switch() {

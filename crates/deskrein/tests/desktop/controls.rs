@@ -55,6 +55,30 @@ fn toggles_report_their_state(s: &mut Stage) {
     }
 }
 
+#[test]
+fn toggling_to_a_state_can_be_repeated() {
+    let s = &mut *Stage::any();
+    s.show(scenes::form());
+    let on = json!({"name": "Gift wrap", "state": "on"});
+    s.ok("Toggle", on.clone()).has("now On");
+    s.app.expect("change", "gift");
+    s.ok("Toggle", on).has("already On").delivery("not_delivered");
+    s.app.expect_nothing();
+    s.ok("Toggle", json!({"name": "Gift wrap", "state": "off"}));
+    s.app.expect_value("gift", false);
+}
+
+#[test]
+fn a_value_that_the_app_rejects_is_no_success() {
+    let s = &mut *Stage::any();
+    s.show(scenes::form());
+    let revert =
+        json!([{"do": "after", "ms": 0, "then": [{"do": "set", "id": "name", "value": "fixed"}]}]);
+    s.app.send(json!({"do": "when", "event": "change", "id": "name", "nth": 1, "then": revert}));
+    // The app may revert it before or after the read-back. Either way the result must say so.
+    s.call("SetValue", json!({"name": "Name", "value": "mine"})).has("\"fixed\"");
+}
+
 fn the_wrong_control_is_left_alone(s: &mut Stage) {
     s.show(scenes::form());
     let read_only = s.call("SetValue", json!({"name": "Code", "value": "B"}));

@@ -32,6 +32,10 @@ fn a_row_far_down_a_list_is_found_and_clicked() {
     let row = s.ok("Find", json!({"text": "Row 1400", "exact": true})).ref_of("\"Row 1400\"");
     s.ok("Click", json!({"ref": row}));
     s.app.expect_value("items", [1400]);
+
+    let items = s.snapshot().has("\"Row 1400\"").ref_of("\"Items\"");
+    let page = s.ok("Snapshot", json!({"root_ref": items, "offset": 700, "limit": 10}));
+    page.has("\"Row 705\"").lacks("\"Row 690\"").has("offset=710");
 }
 
 #[test]

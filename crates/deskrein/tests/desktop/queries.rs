@@ -14,6 +14,8 @@ fn get_and_is_read_the_live_element(s: &mut Stage) {
         ("\"Name\"", "value", r#""say \"hi\"""#),
         ("\"Name\"", "focused", "true"),
         ("\"Send\"", "focused", "false"),
+        ("\"Send\"", "role", "button"),
+        ("\"Volume\"", "value", "20"),
         ("\"Send\"", "enabled", "true"),
         ("\"Archive\"", "enabled", "false"),
         ("\"Send\"", "offscreen", "false"),
@@ -105,4 +107,26 @@ fn find_reads_the_window_as_it_is_now() {
     );
     s.ok("Click", json!({"ref": s.ok("Find", json!({"text": "New"})).ref_of("\"New\"")}));
     s.clicked_once("new");
+}
+
+#[test]
+fn long_answers_come_in_pages() {
+    let s = &mut *Stage::any();
+    s.show(scenes::form());
+    let text = format!("{}needle", "é ".repeat(40_000));
+    s.app.send(json!({"do": "set", "id": "notes", "value": text}));
+    assert!(s.snapshot().text.len() < 3000);
+    s.ok("Find", json!({"text": "needle"})).has("\"Notes\"");
+    let (mut read, mut offset) = (String::new(), Some("0".to_owned()));
+    while let Some(from) = offset {
+        let page = s.ok("Get", json!({"name": "Notes", "property": "value", "offset": from}));
+        assert!(page.text.len() < 45_000);
+        read.push_str(page.text.split('"').nth(1).unwrap());
+        offset = page.text.contains("offset=").then(|| page.after("offset=").to_owned());
+    }
+    assert!(read == text, "{} of {} bytes", read.len(), text.len());
+
+    let first = s.ok("Find", json!({"role": "textbox", "limit": 3})).has("4 match").has("offset=3");
+    let rest = s.ok("Find", json!({"role": "textbox", "offset": 3}));
+    assert_eq!([first.refs_of(""), rest.refs_of("")].concat(), s.snapshot().refs_of("textbox"));
 }

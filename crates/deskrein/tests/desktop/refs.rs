@@ -157,3 +157,13 @@ fn a_selector_searches_the_active_window_unless_told_another() {
     s.call("Invoke", json!({"role": "buton"})).refused("INVALID_ARGS").has("button");
     front.expect_nothing();
 }
+
+#[test]
+fn a_control_that_now_says_something_else_is_not_clicked() {
+    let s = &mut *Stage::any();
+    s.show(scenes::target());
+    let target = s.snapshot().ref_of("\"Target\"");
+    s.app.send(json!({"do": "set", "id": "target", "name": "Wipe disk"}));
+    s.call("Click", json!({"ref": target})).refused("STALE_REF").has("Wipe disk");
+    s.app.expect_nothing();
+}

@@ -112,6 +112,10 @@ fn save_path_writes_a_file_in_place_of_the_image() {
         let file = Image::from_bytes(std::fs::read(path).unwrap());
         assert_eq!((&*file.mime, file.size()), (mime, (64, 48)));
     }
+    let notes = folder.path().join("notes.txt");
+    std::fs::write(&notes, "mine").unwrap();
+    s.invalid("Screenshot", [json!({"save_path": notes})]);
+    assert_eq!(std::fs::read_to_string(notes).unwrap(), "mine");
     let blocked =
         s.call("Screenshot", json!({"save_path": folder.path().join("Größe 1.png/c.png")}));
     assert!(blocked.is_error, "{blocked}");

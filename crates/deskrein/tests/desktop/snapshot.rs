@@ -83,7 +83,7 @@ fn pages_hold_each_element_once() {
         paged.extend(page.refs_of(""));
     }
     assert_eq!(paged, all);
-    assert!(s.ok("Snapshot", json!({"offset": 400})).refs_of("").is_empty());
+    s.invalid("Snapshot", [json!({"offset": 400})]);
 }
 
 #[test]

@@ -14,6 +14,11 @@ fn an_app_is_launched_by_any_of_its_names() {
     fs::write(entries.join("org.example.Tally.desktop"), entry).unwrap();
 
     let server = serve(&desktop);
+    server.call("App", json!({"mode": "installed"})).ok().has("Ledger Keeper").has("Mousepad");
+    server
+        .call("App", json!({"mode": "installed", "name": "ledger"}))
+        .has("Ledger")
+        .lacks("Mousepad");
     for name in
         ["Ledger Keeper", "KASSENBÜCHER", "org.example.Tally", "bookkeeping", "Ledger Keper"]
     {

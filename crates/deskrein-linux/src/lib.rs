@@ -1,1 +1,30 @@
-//! The Linux back end of deskrein: X11 and AT-SPI.
+//! The Linux back end: X11 for windows, input and pixels, AT-SPI for trees, desktop entries for apps.
+//!
+//! It speaks both protocols itself, so the binary starts with no desktop library installed.
+#![cfg(target_os = "linux")]
+
+mod apps;
+mod atspi;
+mod x11;
+
+use deskrein_core::backend::Backend;
+use deskrein_core::{Code, Error, Result};
+
+/// Connects to the X server of `DISPLAY`. The accessibility bus is joined on first use.
+pub fn connect() -> Result<Backend> {
+    // XWayland would take our input and report success while no Wayland app gets it.
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    if is_set("WAYLAND_DISPLAY") {
+        let message = "This is a Wayland session, and deskrein operates X11 desktops only. Log in to \
+                       an X11 session, or unset WAYLAND_DISPLAY if DISPLAY is an X server of its own.";
+        return Err(Error::new(Code::DesktopUnavailable, message));
+    }
+    let server = x11::X11::connect()?;
+    Ok(Backend {
+        windows: Box::new(server.clone()),
+        input: Box::new(server.clone()),
+        capture: Box::new(x11::Screen::new(server.clone())),
+        tree: Box::new(atspi::Atspi::new(Box::new(server))),
+        apps: Box::new(apps::DesktopEntries),
+    })
+}

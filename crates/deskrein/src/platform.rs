@@ -17,7 +17,9 @@ pub fn intercept() -> Option<ExitCode> {
 pub fn connect() -> Result<Backend> {
     #[cfg(windows)]
     return deskrein_windows::connect();
-    #[cfg(not(windows))]
+    #[cfg(target_os = "linux")]
+    return deskrein_linux::connect();
+    #[cfg(not(any(windows, target_os = "linux")))]
     {
         let message = format!("deskrein has no desktop back end for {}.", std::env::consts::OS);
         Err(deskrein_core::Error::unsupported(message))

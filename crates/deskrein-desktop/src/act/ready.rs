@@ -201,8 +201,10 @@ impl Act<'_> {
 
 /// Activating anything would close an open menu.
 fn may_raise(window: &Window, stack: &Stack) -> bool {
-    window.kind != WindowKind::Shell
-        && stack.family(window).iter().all(|w| w.kind != WindowKind::Popup)
+    let family = stack.family(window);
+    let menu_open =
+        family.iter().any(|w| w.kind == WindowKind::Popup) && family.iter().any(|w| w.active);
+    matches!(window.kind, WindowKind::Normal | WindowKind::Dialog) && !menu_open
 }
 
 pub(super) fn needs_raising(window: &Window, stack: &Stack) -> bool {

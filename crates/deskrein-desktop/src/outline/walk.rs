@@ -112,17 +112,19 @@ impl<'a> Walk<'a> {
             }
             level.sort_by_key(|&index| self.outline.entries[index].spot.place);
             let mut next = Vec::new();
-            for parents in level.chunks(BULK) {
-                if depth == DEEPEST || self.spent()? {
-                    self.outline.cut_short = true;
-                    parents.iter().for_each(|&index| self.leave_unread(index));
-                    continue;
-                }
-                let spans: Vec<_> = parents.iter().map(|&p| (p, self.span(p, 0))).collect();
-                for (&parent, first) in parents.iter().zip(self.fetch(&spans)?) {
+            let mut rest = &level[..];
+            while !rest.is_empty() && depth < DEEPEST && !self.spent()? {
+                let spans: Vec<_> = rest.iter().take(BULK).map(|&p| (p, self.span(p, 0))).collect();
+                // A slow app is asked about fewer parents at a time.
+                let answers = self.fetch(&spans)?;
+                let (answered, later) = rest.split_at(answers.len());
+                for (&parent, first) in answered.iter().zip(answers) {
                     next.extend(self.take_children(parent, first)?);
                 }
+                rest = later;
             }
+            self.outline.cut_short |= !rest.is_empty();
+            rest.iter().for_each(|&index| self.leave_unread(index));
             level = next;
         }
         self.outline.fold();
@@ -170,7 +172,7 @@ impl<'a> Walk<'a> {
     fn fetch(&mut self, spans: &[(usize, Span)]) -> Result<Vec<Children>> {
         let asked: Vec<Span> = spans.iter().map(|(_, span)| span.clone()).collect();
         let mut answers = self.outline.tree.children(&asked)?;
-        answers.resize_with(spans.len(), Children::default);
+        answers.resize_with(answers.len().clamp(1, spans.len()), Children::default);
         let mut unplaced = Vec::new();
         for ((parent, _), answer) in spans.iter().zip(&mut answers) {
             let Entry { node, spot, .. } = &self.outline.entries[*parent];
@@ -220,7 +222,7 @@ impl<'a> Walk<'a> {
         let wanted = |place| !windowed || place != Place::ScrolledOut;
         let read = nodes.iter().filter(|node| wanted(self.place(parent, node))).count();
         // In a short list, a child that is missing vanished between two calls.
-        if windowed || self.outline.cut_short {
+        if windowed || next < total && total > CHUNK || self.outline.cut_short {
             self.outline.entries[parent].unread = total.saturating_sub(read);
         }
         Ok(self.adopt(parent, nodes, wanted))

@@ -1,0 +1,170 @@
+//! Installed apps, from freedesktop.org desktop entries, and starting programs for the person.
+
+use std::collections::HashSet;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use deskrein_core::backend::{Apps, InstalledApp, Program};
+use deskrein_core::text::quote;
+use deskrein_core::{Code, Error, Result};
+use freedesktop_desktop_entry::{
+    DesktopEntry, Iter, current_desktop, default_paths, get_languages_from_env,
+};
+
+/// Programs that only start another, so that their name is not the app's.
+const WRAPPERS: [&str; 8] = ["bash", "env", "flatpak", "java", "python", "python3", "sh", "snap"];
+
+pub(crate) struct DesktopEntries;
+
+/// The entry in `path`, however an editor saved it.
+fn read_entry(path: &Path) -> Option<DesktopEntry> {
+    let bytes = std::fs::read(path).ok()?;
+    let text = match encoding_rs::Encoding::for_bom(&bytes) {
+        None if str::from_utf8(&bytes).is_err() => encoding_rs::WINDOWS_1252.decode(&bytes).0,
+        _ => encoding_rs::UTF_8.decode(&bytes).0,
+    };
+    let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
+    let tidy = |line: &str| {
+        line.split_once('=')
+            .map_or(line.into(), |(key, value)| format!("{}={}", key.trim(), value.trim()))
+    };
+    DesktopEntry::from_str(path, &lines.map(tidy).collect::<Vec<_>>().join("\n"), None::<&[&str]>)
+        .ok()
+}
+
+/// The program and its arguments, without the placeholders for files.
+fn command_line(entry: &DesktopEntry) -> Option<Vec<String>> {
+    let placeholder = |word: &String| {
+        word.starts_with("@@") || (word.len() == 2 && word.starts_with('%') && word != "%%")
+    };
+    let words = shlex::split(entry.exec()?)?.into_iter().filter(|word| !placeholder(word));
+    let bare = |part: &str| {
+        ["%f", "%F", "%u", "%U"].iter().fold(part.to_owned(), |part, code| part.replace(code, ""))
+    };
+    let words: Vec<String> =
+        words.map(|word| word.split("%%").map(bare).collect::<Vec<_>>().join("%")).collect();
+    (!words.is_empty()).then_some(words)
+}
+
+fn describe(entry: &DesktopEntry, languages: &[String]) -> Option<InstalledApp> {
+    let in_any_language = |key: &str| {
+        let (plain, translated) = entry.groups.desktop_entry()?.0.get(key)?;
+        Some([plain].into_iter().chain(translated.values()).cloned().collect::<Vec<_>>())
+    };
+    let program =
+        Path::new(command_line(entry)?.first()?).file_name()?.to_string_lossy().into_owned();
+    let mut ids = vec![entry.id().to_owned()];
+    ids.extend(entry.id().rsplit_once('.').map(|(_, last)| last.to_owned()));
+    ids.extend(Some(program).filter(|program| !WRAPPERS.contains(&program.as_str())));
+    Some(InstalledApp {
+        id: entry.path.to_string_lossy().into_owned(),
+        name: entry.name(languages)?.into_owned(),
+        other_names: [ids.clone(), in_any_language("Name")?].concat(),
+        kinds: in_any_language("GenericName").unwrap_or_default(),
+        window_apps: ids.into_iter().chain(entry.startup_wm_class().map(str::to_owned)).collect(),
+    })
+}
+
+fn is_offered(entry: &DesktopEntry, desktops: &[String]) -> bool {
+    let is_ours = |names: Vec<&str>| {
+        names.iter().any(|name| desktops.iter().any(|own| own.eq_ignore_ascii_case(name)))
+    };
+    entry.type_().is_none_or(|kind| kind == "Application")
+        && !entry.hidden()
+        && !entry.no_display()
+        && entry.only_show_in().is_none_or(is_ours)
+        && !entry.not_show_in().is_some_and(is_ours)
+}
+
+impl Apps for DesktopEntries {
+    fn installed(&self) -> Result<Vec<InstalledApp>> {
+        let (languages, desktops) =
+            (get_languages_from_env(), current_desktop().unwrap_or_default());
+        // The user's own entry comes first, and hides the system's of the same id.
+        let mut ids = HashSet::new();
+        let entries = Iter::new(default_paths()).filter_map(|path| read_entry(&path));
+        let entries = entries
+            .filter(|entry| ids.insert(entry.id().to_owned()) && is_offered(entry, &desktops));
+        Ok(entries.filter_map(|entry| describe(&entry, &languages)).collect())
+    }
+
+    fn launch(&self, app: &InstalledApp) -> Result<Option<u32>> {
+        let unusable = || {
+            Error::new(
+                Code::IoError,
+                format!("The desktop entry {} has no usable Exec line.", quote(&app.id)),
+            )
+        };
+        let entry = read_entry(Path::new(&app.id)).ok_or_else(unusable)?;
+        let mut words = command_line(&entry).ok_or_else(unusable)?;
+        if entry.terminal() {
+            words.splice(
+                ..0,
+                [std::env::var("TERMINAL").unwrap_or("x-terminal-emulator".into()), "-e".into()],
+            );
+        }
+        let cwd = entry
+            .path()
+            .map(PathBuf::from)
+            .or_else(std::env::home_dir)
+            .filter(|folder| folder.is_dir());
+        self.spawn(&Program { executable: words.remove(0).into(), args: words, cwd }).map(Some)
+    }
+
+    fn spawn(&self, program: &Program) -> Result<u32> {
+        let mut command = Command::new(&program.executable);
+        command
+            .args(&program.args)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        // Chromium, Electron and Qt decide at their start whether to have a tree.
+        command.env("ACCESSIBILITY_ENABLED", "1").env("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1");
+        command.env("GNOME_ACCESSIBILITY", "1").env_remove("NO_AT_BRIDGE");
+        if let Some(cwd) = &program.cwd {
+            command.current_dir(cwd);
+        }
+        // SAFETY: between fork and exec the closure makes one system call, `setsid`, which is
+        // async-signal-safe, and neither allocates nor locks.
+        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+        let failed = |cause| {
+            Error::io(
+                format_args!("start {}", quote(&program.executable.to_string_lossy())),
+                &cause,
+            )
+        };
+        let mut child = command.spawn().map_err(failed)?;
+        let pid = child.id();
+        std::thread::spawn(move || child.wait());
+        Ok(pid)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ENTRY: &str = "[Desktop Entry]\nType=Application\nName = Café\nName[de]=Kaffee\nExec=\"/opt/my app/run\" --at=100%% %U\n";
+
+    #[test]
+    fn an_entry_reads_the_same_however_it_was_saved() {
+        let folder = tempfile::tempdir().unwrap();
+        let utf16 = "\u{feff}"
+            .encode_utf16()
+            .chain(ENTRY.encode_utf16())
+            .flat_map(u16::to_le_bytes)
+            .collect();
+        let latin1 = ENTRY.chars().map(|c| c as u8).collect();
+        let windows = format!("\u{feff}{}", ENTRY.replace('\n', " \r\n")).into_bytes();
+        for bytes in [ENTRY.as_bytes().to_vec(), windows, utf16, latin1] {
+            let path = folder.path().join("org.example.cafe.desktop");
+            std::fs::write(&path, bytes).unwrap();
+            let entry = read_entry(&path).unwrap();
+            assert_eq!(command_line(&entry).unwrap(), ["/opt/my app/run", "--at=100%"]);
+            let app = describe(&entry, &["de".into()]).unwrap();
+            assert_eq!(app.name, "Kaffee");
+            assert_eq!(app.other_names, ["org.example.cafe", "cafe", "run", "Café", "Kaffee"]);
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Our actions as AT-SPI's calls.
+
+use std::time::Duration;
+
+use deskrein_core::backend::{Action, Performed, WindowTree};
+use deskrein_core::{ElementId, Error, Node, Result, Role};
+use zbus::zvariant::Value;
+
+use super::app::Toolkit;
+use super::call::{
+    ACTION, COMPONENT, EDITABLE_TEXT, PROPERTIES, SELECTION, VALUE, method, property,
+};
+use super::look::Look;
+
+/// Toolkits name their actions freely. Each list is in order of preference.
+const INVOKE: &[&str] =
+    &["click", "press", "activate", "jump", "open", "showmenu", "check", "uncheck", "select"];
+const TOGGLE: &[&str] = &["toggle", "check", "uncheck"];
+const EXPAND: &[&str] = &["expand or contract", "showmenu", "open", "press", "activate", "click"];
+const CHOOSE: &[&str] = &["select", "click", "dodefault"];
+
+const SCROLL_ANYWHERE: u32 = 6;
+
+impl Look {
+    /// Runs the first of the actions `names` that the element has.
+    fn do_named(&self, id: &ElementId, names: &[&str]) -> Result<bool> {
+        let count =
+            self.peer.ask_one(property(id, ACTION, "NActions"))?.count().unwrap_or(0).min(32);
+        let answers = self
+            .peer
+            .ask((0..count as i32).map(|index| method(id, ACTION, "GetName", &index)).collect())?;
+        let offered: Vec<String> = answers
+            .iter()
+            .map(|name| name.value::<String>().unwrap_or_default().to_lowercase())
+            .collect();
+        match names.iter().find_map(|name| offered.iter().position(|own| own == name)) {
+            Some(index) => self.peer.act(method(id, ACTION, "DoAction", &(index as i32))),
+            None => Ok(false),
+        }
+    }
+
+    /// Selects `item` through `container`, which counts its children or those of its menu.
+    fn select(&mut self, container: Option<ElementId>, item: &ElementId) -> Result<bool> {
+        match container.zip(self.index_in_parent(item)?) {
+            Some((container, index)) => {
+                self.peer.act(method(&container, SELECTION, "SelectChild", &(index as i32)))
+            }
+            None => Ok(false),
+        }
+    }
+
+    pub(super) fn perform_action(&mut self, node: &Node, action: &Action) -> Result<Performed> {
+        let (id, toolkit) = (&node.id, self.toolkit);
+        let done = match action {
+            Action::Invoke => self.do_named(id, INVOKE)?,
+            Action::Toggle => self.do_named(id, TOGGLE)?,
+            Action::Expand(_) => self.do_named(id, EXPAND)?,
+            Action::Select if toolkit == Toolkit::Chromium => self.do_named(id, CHOOSE)?,
+            Action::Choose(option) if toolkit == Toolkit::Chromium => {
+                self.do_named(option, CHOOSE)?
+            }
+            // A table's selection counts rows in one toolkit and cells in another.
+            Action::Select | Action::Choose(_)
+                if node.role == Role::Cell || matches!(node.role, Role::Table | Role::Tree) =>
+            {
+                false
+            }
+            Action::Select => self.select(self.parent(id)?, id)?,
+            Action::Choose(option) => self.select(Some(id.clone()), option)?,
+            Action::SetText(text) => {
+                self.peer.act(method(id, EDITABLE_TEXT, "SetTextContents", text))?
+            }
+            Action::SetNumber(number) => self.peer.act(method(
+                id,
+                PROPERTIES,
+                "Set",
+                &(VALUE, "CurrentValue", Value::from(number)),
+            ))?,
+            Action::Focus => self.peer.act(method(id, COMPONENT, "GrabFocus", &()))?,
+            Action::ScrollIntoView => {
+                self.peer.act(method(id, COMPONENT, "ScrollTo", &SCROLL_ANYWHERE))?
+            }
+        };
+        // These toolkits show a button going down before they run its handler.
+        let presses = matches!(action, Action::Invoke | Action::Toggle | Action::Expand(_));
+        let lag = match toolkit {
+            Toolkit::Gtk4 if presses => Duration::from_millis(270),
+            Toolkit::Qt if presses => Duration::from_millis(120),
+            _ => Duration::ZERO,
+        };
+        let unsupported = || {
+            Error::unsupported(
+                "UNSUPPORTED_PATTERN: The app offers no such action on this element.",
+            )
+        };
+        done.then(|| Performed { route: "AT-SPI".into(), lag }).ok_or_else(unsupported)
+    }
+}

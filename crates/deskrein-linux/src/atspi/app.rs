@@ -1,0 +1,221 @@
+//! One app on the accessibility bus, and calls to it by the quickest route that it offers.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use deskrein_core::{Cancel, Code, ElementId, Error, Result, Window};
+use parking_lot::Mutex;
+
+use super::call::{APPLICATION, Answer, Call, ROOT, method, property};
+use super::link::{Failure, Link, Patience};
+use super::{Bus, SILENCE, no_bus, runtime};
+
+/// How long an action's answer is awaited. A handler that runs a dialog answers when that closes.
+const ACTION_SILENCE: Duration = Duration::from_millis(300);
+
+/// Toolkits read the same specification differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Toolkit {
+    Gtk3,
+    Gtk4,
+    Qt,
+    Chromium,
+    Other,
+}
+
+struct Traits {
+    toolkit: Toolkit,
+    /// Its own socket, which halves the cost of a call.
+    address: Option<String>,
+}
+
+pub(super) struct App {
+    /// Its unique name on the bus.
+    pub name: String,
+    pub pid: u32,
+    traits: OnceLock<Traits>,
+    direct: Mutex<Option<Arc<Link>>>,
+    /// Whether a browser has been told to build its pages' trees.
+    pub woken: AtomicBool,
+    /// How many elements its cache last held.
+    pub cached: AtomicUsize,
+}
+
+impl App {
+    pub fn new(name: String, pid: u32) -> Self {
+        let (traits, direct) = (OnceLock::new(), Mutex::default());
+        Self { name, pid, traits, direct, woken: false.into(), cached: 0.into() }
+    }
+
+    pub fn root(&self) -> ElementId {
+        ElementId(format!("{}{ROOT}", self.name).into())
+    }
+}
+
+/// Field `number` of `/proc/PID/stat`, counted from the state, after the name.
+fn stat(pid: u32, number: usize) -> Option<String> {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    stat.rsplit_once(')')?.1.split_whitespace().nth(number).map(str::to_owned)
+}
+
+/// Whether `pid` is under ten seconds old. The kernel counts its start in hundredths of a second.
+pub(super) fn has_just_started(pid: u32) -> bool {
+    let uptime = std::fs::read_to_string("/proc/uptime").unwrap_or_default();
+    let now = uptime.split(' ').next().and_then(|seconds| seconds.parse::<f64>().ok());
+    let started = stat(pid, 19).and_then(|ticks| ticks.parse::<f64>().ok());
+    now.zip(started).is_some_and(|(now, started)| now - started / 100.0 < 10.0)
+}
+
+/// The apps that may hold the windows of `pid`: its own, else those behind a Flatpak's bus proxy,
+/// which shares the sandbox's control group.
+pub(super) fn of_process(apps: Vec<Arc<App>>, pid: u32) -> Vec<Arc<App>> {
+    let file = |pid: u32, name: &str| std::fs::read_to_string(format!("/proc/{pid}/{name}")).ok();
+    let (own, others): (Vec<_>, Vec<_>) = apps.into_iter().partition(|app| app.pid == pid);
+    let is_its_proxy = |app: &Arc<App>| {
+        file(app.pid, "comm").is_some_and(|name| name.trim() == "xdg-dbus-proxy")
+            && file(app.pid, "cgroup") == file(pid, "cgroup")
+    };
+    if own.is_empty() { others.into_iter().filter(is_its_proxy).collect() } else { own }
+}
+
+/// An app as one call talks to it.
+pub(super) struct Peer {
+    pub bus: Arc<Bus>,
+    pub app: Arc<App>,
+    pub window: Window,
+    pub cancel: Cancel,
+}
+
+impl Peer {
+    fn is_stopped(&self) -> bool {
+        stat(self.window.pid, 0).is_some_and(|state| state.eq_ignore_ascii_case("t"))
+    }
+
+    fn patiently<T>(&self, silence: Duration, work: impl FnOnce(Patience) -> T) -> T {
+        work(Patience { silence, cancel: &self.cancel, hopeless: &|| self.is_stopped() })
+    }
+
+    fn failed(&self, failure: Failure) -> Error {
+        let (window, pid) = (&self.window, self.window.pid);
+        match failure {
+            Failure::Silent => {
+                let why = if self.is_stopped() { "is stopped" } else { "is frozen or busy" };
+                Error::new(
+                    Code::Timeout,
+                    format!(
+                        "{window} does not answer: its process {pid} {why}. Other apps still work."
+                    ),
+                )
+            }
+            other => no_bus(other),
+        }
+    }
+
+    /// Learns the app's toolkit and socket, once.
+    pub fn introduce(&self) -> Result<Toolkit> {
+        if let Some(traits) = self.app.traits.get() {
+            return Ok(traits.toolkit);
+        }
+        let root = self.app.root();
+        let answers = self.ask_on(
+            &self.bus.link,
+            vec![
+                property(&root, APPLICATION, "ToolkitName"),
+                property(&root, APPLICATION, "Version"),
+                method(&root, APPLICATION, "GetApplicationBusAddress", &()),
+            ],
+        );
+        let answers = answers.map_err(|failure| self.failed(failure))?;
+        let text =
+            |index: usize| answers[index].property::<String>().unwrap_or_default().to_lowercase();
+        let toolkit = match text(0).as_str() {
+            "gtk" if text(1).starts_with(['2', '3']) => Toolkit::Gtk3,
+            "gtk" => Toolkit::Gtk4,
+            "qt" => Toolkit::Qt,
+            "chromium" => Toolkit::Chromium,
+            _ => Toolkit::Other,
+        };
+        let address = answers[2].value::<String>().filter(|address| !address.is_empty());
+        Ok(self.app.traits.get_or_init(|| Traits { toolkit, address }).toolkit)
+    }
+
+    fn ask_on(&self, link: &Link, calls: Vec<Call>) -> std::result::Result<Vec<Answer>, Failure> {
+        self.patiently(SILENCE, |patience| link.ask(calls, patience))
+    }
+
+    /// A new connection to the app's own socket, if it has one that we can reach.
+    fn connect(&self) -> Result<Option<Link>> {
+        let Some(address) = self.app.traits.get().and_then(|traits| traits.address.as_ref()) else {
+            return Ok(None);
+        };
+        let runtime = runtime()?;
+        match self
+            .patiently(SILENCE, |patience| Link::open(runtime, address, true, patience, |_| ()))
+        {
+            Ok(link) => Ok(Some(link)),
+            Err(Failure::Closed(_)) => Ok(None),
+            Err(failure) => Err(self.failed(failure)),
+        }
+    }
+
+    /// Whether `calls` are all for this app. Embedded content, as in WebKit, is another's.
+    fn are_own(&self, calls: &[Call]) -> bool {
+        calls
+            .iter()
+            .flatten()
+            .all(|call| call.header().destination().is_some_and(|name| *name == *self.app.name))
+    }
+
+    /// The answers to `calls`, all in flight together.
+    pub fn ask(&self, calls: Vec<Call>) -> Result<Vec<Answer>> {
+        if calls.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut direct = self.app.direct.lock().clone().filter(|link| link.is_open());
+        if direct.is_none() {
+            direct = self.connect()?.map(Arc::new);
+            self.app.direct.lock().clone_from(&direct);
+        }
+        if let Some(link) = direct.filter(|_| self.are_own(&calls)) {
+            let outcome = self.ask_on(&link, calls.clone());
+            if outcome.is_err() {
+                // It may hold half a message, or be stuck inside a handler.
+                self.app.direct.lock().take();
+            }
+            match outcome {
+                // The bus will say that the app has gone.
+                Err(Failure::Closed(_)) => {}
+                outcome => return outcome.map_err(|failure| self.failed(failure)),
+            }
+        }
+        self.ask_on(&self.bus.link, calls).map_err(|failure| self.failed(failure))
+    }
+
+    pub fn ask_one(&self, call: Call) -> Result<Answer> {
+        Ok(self.ask(vec![call])?.pop().unwrap_or_default())
+    }
+
+    /// Sends a call that makes the app act. False only if the app said that it did nothing.
+    ///
+    /// GTK 3 runs the handler inside the call, and reads nothing more from that connection until a
+    /// dialog that the handler opened has closed. So each action gets a connection of its own.
+    pub fn act(&self, call: Call) -> Result<bool> {
+        let calls = vec![call];
+        let own = if self.are_own(&calls) { self.connect()? } else { None };
+        let link = own.as_ref().unwrap_or(&self.bus.link);
+        match self.patiently(ACTION_SILENCE, |patience| link.ask(calls, patience)) {
+            Ok(answers) => {
+                let name = answers[0]
+                    .0
+                    .as_ref()
+                    .and_then(|reply| reply.header().error_name().map(ToString::to_string));
+                // This is what the bus says for an app that the action made quit.
+                let quit = name.is_some_and(|name| name.ends_with(".NoReply"));
+                Ok(quit || (answers[0].is_ok() && answers[0].value() != Some(false)))
+            }
+            Err(Failure::Silent | Failure::Closed(_)) => Ok(true),
+            Err(failure) => Err(self.failed(failure).after_sending()),
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! What costs a call for each element: bounds, values and developers' ids.
+
+use std::collections::HashMap;
+
+use deskrein_core::backend::Details;
+use deskrein_core::{ElementId, Node, Point, Range, Rect, Result, Role, States, Visibility};
+
+use super::Surface;
+use super::app::Toolkit;
+use super::call::{ACCESSIBLE, Answer, COMPONENT, Call, SELECTION, TEXT, VALUE, method, property};
+use super::look::Look;
+
+const SCREEN: u32 = 0;
+const WINDOW: u32 = 1;
+
+/// How a toolkit's coordinates lie on the desktop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Placement {
+    /// GTK counts in logical pixels.
+    scale: i32,
+    /// GTK 4 counts from the window, whatever it is asked for.
+    origin: Option<Point>,
+}
+
+impl Placement {
+    pub const PLAIN: Self = Self { scale: 1, origin: None };
+
+    /// From the extents that the toolkit gives for a window that lies on `surface`.
+    pub fn of(toolkit: Toolkit, extents: Option<Rect>, surface: &Surface) -> Self {
+        let Some(extents) = extents else { return Self::PLAIN };
+        let scale = ((f64::from(surface.content.width()) / f64::from(extents.width())).round()
+            as i32)
+            .max(1);
+        // With no compositor the app draws a border in place of the shadow, equal all round.
+        let border = (surface.content.width() - extents.width() * scale).max(0) / 2;
+        let corner = surface.content.origin();
+        let origin = Point::new(corner.x + border, corner.y + border);
+        Self { scale, origin: (toolkit == Toolkit::Gtk4).then_some(origin) }
+    }
+
+    pub fn scale(self) -> i32 {
+        self.scale
+    }
+
+    fn to_desktop(self, own: Rect) -> Rect {
+        let origin = self.origin.unwrap_or_default();
+        let times = |length: i32| length.saturating_mul(self.scale);
+        Rect::sized(times(own.left), times(own.top), times(own.width()), times(own.height()))
+            .shifted(origin.x, origin.y)
+    }
+
+    /// The arguments that ask for what is at `point`.
+    pub fn at(self, point: Point) -> (i32, i32, u32) {
+        let origin = self.origin.unwrap_or_default();
+        (
+            (point.x - origin.x) / self.scale,
+            (point.y - origin.y) / self.scale,
+            if self.origin.is_some() { WINDOW } else { SCREEN },
+        )
+    }
+}
+
+pub(super) fn ask_extents(id: &ElementId) -> Call {
+    method(id, COMPONENT, "GetExtents", &SCREEN)
+}
+
+/// GTK 3 gives the least integer as the position of what it does not draw.
+fn is_nowhere(answer: &Answer) -> bool {
+    answer.value::<(i32, i32, i32, i32)>().is_some_and(|(x, y, ..)| x == i32::MIN || y == i32::MIN)
+}
+
+pub(super) fn extents(answer: &Answer) -> Option<Rect> {
+    let (x, y, width, height) = answer.value()?;
+    Some(Rect::sized(x, y, width, height)).filter(|rect| !rect.is_empty() && !is_nowhere(answer))
+}
+
+impl Look {
+    pub(super) fn read_details(&mut self, nodes: &mut [&mut Node], details: Details) -> Result<()> {
+        if details.contains(Details::BOUNDS) {
+            let placement = self.placement;
+            self.ask_each(
+                nodes,
+                |node| node.bounds.is_none() && node.visibility != Visibility::Hidden,
+                ask_extents,
+                |node, answer| {
+                    node.bounds = extents(&answer).map(|own| placement.to_desktop(own));
+                    if is_nowhere(&answer) {
+                        node.visibility = Visibility::Offscreen;
+                    }
+                },
+            )?;
+        }
+        if details.contains(Details::VALUE) {
+            self.read_ranges(nodes)?;
+            self.read_choices(nodes)?;
+            let has_text =
+                |node: &Node| node.role.has_text() && node.value.is_none() && node.range.is_none();
+            let mut fields: Vec<_> = nodes
+                .iter_mut()
+                .filter(|node| has_text(node) && !node.is(States::PASSWORD))
+                .collect();
+            let ids: Vec<_> = fields.iter().map(|node| node.id.clone()).collect();
+            for (node, text) in fields.iter_mut().zip(self.read_texts(&ids, Node::VALUE_LIMIT)?) {
+                node.value = text;
+            }
+        }
+        if details.contains(Details::AUTOMATION_ID) {
+            let lacks_id = |node: &Node| node.automation_id.is_empty();
+            self.ask_each(
+                nodes,
+                lacks_id,
+                |id| property(id, ACCESSIBLE, "AccessibleId"),
+                |node, answer| {
+                    node.automation_id = answer.property().unwrap_or_default();
+                },
+            )?;
+            if matches!(self.toolkit, Toolkit::Chromium | Toolkit::Other) {
+                self.ask_each(
+                    nodes,
+                    lacks_id,
+                    |id| method(id, ACCESSIBLE, "GetAttributes", &()),
+                    |node, answer| {
+                        node.automation_id = answer
+                            .value::<HashMap<String, String>>()
+                            .and_then(|mut all| all.remove("id"))
+                            .unwrap_or_default();
+                    },
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_ranges(&self, nodes: &mut [&mut Node]) -> Result<()> {
+        let ranged: Vec<_> =
+            nodes.iter_mut().filter(|node| node.role.has_range() && node.range.is_none()).collect();
+        let calls = ranged.iter().flat_map(|node| {
+            ["MinimumValue", "MaximumValue", "CurrentValue"]
+                .map(|name| property(&node.id, VALUE, name))
+        });
+        let answers = self.peer.ask(calls.collect())?;
+        for (node, answers) in ranged.into_iter().zip(answers.as_chunks::<3>().0) {
+            if let [Some(min), Some(max), Some(now)] = answers.each_ref().map(Answer::property) {
+                node.range = Some(Range { min, max, now });
+            }
+        }
+        Ok(())
+    }
+
+    /// The chosen option of each combo box.
+    fn read_choices(&self, nodes: &mut [&mut Node]) -> Result<()> {
+        let is_combo = |node: &Node| {
+            node.role == Role::ComboBox && node.value.is_none() && !node.is(States::EDITABLE)
+        };
+        let mut chosen = HashMap::new();
+        self.ask_each(
+            nodes,
+            is_combo,
+            |id| method(id, SELECTION, "GetSelectedChild", &0),
+            |node, answer| {
+                let option = answer
+                    .element()
+                    .or_else(|| (self.toolkit == Toolkit::Qt).then(|| node.id.clone()));
+                chosen.extend(option.map(|option| (node.id.clone(), option)));
+            },
+        )?;
+        self.ask_each(
+            nodes,
+            |node| chosen.contains_key(&node.id),
+            |id| property(&chosen[id], ACCESSIBLE, "Name"),
+            |node, answer| {
+                node.value = answer.property();
+            },
+        )
+    }
+
+    /// The first `limit` characters of each. Some toolkits answer with nothing if asked for too many.
+    pub(super) fn read_texts(
+        &self,
+        ids: &[ElementId],
+        limit: usize,
+    ) -> Result<Vec<Option<String>>> {
+        let counts =
+            self.peer.ask(ids.iter().map(|id| property(id, TEXT, "CharacterCount")).collect())?;
+        let calls = ids.iter().zip(&counts).map(|(id, count)| {
+            let count = count.count()?;
+            method(id, TEXT, "GetText", &(0, count.min(limit) as i32))
+        });
+        Ok(self.peer.ask(calls.collect())?.iter().map(Answer::value).collect())
+    }
+}

@@ -1,0 +1,321 @@
+//! One look at one window's tree.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use deskrein_core::backend::{Action, Children, Details, Hit, Performed, Span, WindowTree};
+use deskrein_core::{
+    Cancel, Code, ElementId, Error, Node, Point, Rect, Result, Role, Signal, States, Window,
+    WindowKind,
+};
+
+use super::app::{App, Peer, Toolkit};
+use super::call::{ACCESSIBLE, COMPONENT, Reference, method, property, referenced};
+use super::details::{Placement, ask_extents, extents};
+use super::roles::{Raw, role, state, state_bits};
+use super::{Bus, Surface};
+
+/// A cache with more elements than this is read only once a walk turns out to need much of it.
+const LARGE_CACHE: usize = 6000;
+/// How long Chromium gets to build a page's tree after it has been asked to.
+const WAKE_PATIENCE: Duration = Duration::from_secs(3);
+/// How long Chromium gathers changes before it updates its tree.
+const CHROMIUM_DELAY: Duration = Duration::from_millis(170);
+/// How long Chromium's renderer gets to correct the guess that a hit test first gives.
+const CHROMIUM_HIT_TEST: Duration = Duration::from_millis(40);
+const DEEPEST: usize = 200;
+
+pub(super) struct Look {
+    pub peer: Peer,
+    pub toolkit: Toolkit,
+    pub placement: Placement,
+    frame: ElementId,
+    /// What this look has fetched.
+    pub raw: HashMap<ElementId, Raw>,
+    pub families: HashMap<ElementId, Vec<ElementId>>,
+    /// How many more elements to fetch one by one before the whole cache is the cheaper way.
+    pub until_cache: Option<usize>,
+}
+
+impl Look {
+    /// Finds `window` among the top-level objects of `app`.
+    pub fn open(
+        bus: &Arc<Bus>,
+        app: &Arc<App>,
+        window: &Window,
+        surface: &Surface,
+        cancel: &Cancel,
+    ) -> Result<Option<Self>> {
+        let peer = Peer {
+            bus: bus.clone(),
+            app: app.clone(),
+            window: window.clone(),
+            cancel: cancel.clone(),
+        };
+        let toolkit = peer.introduce()?;
+        let frames = peer.ask_one(method(&app.root(), ACCESSIBLE, "GetChildren", &()))?;
+        let frames: Vec<ElementId> =
+            frames.value::<Vec<Reference>>().iter().flatten().filter_map(referenced).collect();
+        let (raw, families) = (HashMap::new(), HashMap::new());
+        let mut look = Self {
+            peer,
+            toolkit,
+            placement: Placement::PLAIN,
+            frame: app.root(),
+            raw,
+            families,
+            until_cache: None,
+        };
+        look.fetch(&frames)?;
+        let boxes = look.peer.ask(frames.iter().map(ask_extents).collect())?;
+
+        let scored = frames.iter().zip(&boxes).filter_map(|(id, answer)| {
+            let score = likeness(look.raw.get(id)?, extents(answer), window, surface, toolkit)?;
+            Some((score, id, extents(answer)))
+        });
+        let mut scored: Vec<_> = scored.collect();
+        scored.sort_by_key(|(score, ..)| std::cmp::Reverse(*score));
+        let (_, frame, own_box) = match scored[..] {
+            [] => return Ok(None),
+            [(best, ..), (next, ..), ..] if best == next => {
+                let message = format!(
+                    "{window} cannot be told from a twin of the same title and size. App mode=switch mends that."
+                );
+                return Err(Error::new(Code::TreeUnreadable, message));
+            }
+            [best, ..] => best,
+        };
+        (look.frame, look.placement) = (frame.clone(), Placement::of(toolkit, own_box, surface));
+        if toolkit == Toolkit::Chromium
+            && window.kind == WindowKind::Normal
+            && !app.woken.load(Ordering::Relaxed)
+        {
+            look.wake()?;
+            app.woken.store(true, Ordering::Relaxed);
+        }
+        Ok(Some(look))
+    }
+
+    /// Chromium builds no page's tree until it sees the calls that a screen reader makes.
+    fn wake(&mut self) -> Result<()> {
+        let signal = Signal::default();
+        let _events = self.peer.bus.watch(Some(vec![self.peer.app.name.clone()]), &signal)?;
+        let objects = [self.peer.app.root(), self.frame.clone()];
+        let pokes = objects.iter().flat_map(|id| {
+            ["GetAttributes", "GetRelationSet"].map(|name| method(id, ACCESSIBLE, name, &()))
+        });
+        self.peer.ask(pokes.collect())?;
+        let end = Instant::now() + WAKE_PATIENCE;
+        while Instant::now() < end {
+            let seen = signal.count();
+            self.raw.clear();
+            self.families.clear();
+            let mut level = vec![self.frame.clone()];
+            while !level.is_empty() {
+                let spans: Vec<_> =
+                    level.into_iter().map(|parent| Span { parent, start: 0, count: 64 }).collect();
+                level = self
+                    .read_children(&spans)?
+                    .into_iter()
+                    .flat_map(|children| children.nodes)
+                    .map(|node| node.id)
+                    .collect();
+                if self.raw.values().any(|raw| {
+                    raw.role == role::DOCUMENT_WEB && raw.child_count > 0 && raw.is(state::SHOWING)
+                }) {
+                    return Ok(());
+                }
+            }
+            signal.wait(seen, end.min(Instant::now() + CHROMIUM_DELAY), &self.peer.cancel)?;
+        }
+        Ok(())
+    }
+
+    /// The elements as they are now, without their details.
+    fn reread(&mut self, ids: &[ElementId]) -> Result<Vec<Node>> {
+        for id in ids {
+            self.raw.remove(id);
+            self.families.remove(id);
+        }
+        self.until_cache = None;
+        self.fetch(ids)?;
+        Ok(ids.iter().filter_map(|id| self.plain_node(id)).collect())
+    }
+
+    pub fn parent(&self, id: &ElementId) -> Result<Option<ElementId>> {
+        Ok(self.peer.ask_one(property(id, ACCESSIBLE, "Parent"))?.element())
+    }
+
+    fn child_at(&self, parent: &ElementId, point: Point) -> Result<Option<ElementId>> {
+        let answer = self.peer.ask_one(method(
+            parent,
+            COMPONENT,
+            "GetAccessibleAtPoint",
+            &self.placement.at(point),
+        ))?;
+        Ok(answer.element().filter(|child| child != parent))
+    }
+
+    fn innermost_at(&self, point: Point) -> Result<ElementId> {
+        let mut found = self.frame.clone();
+        for _ in 0..DEEPEST {
+            match self.child_at(&found, point)? {
+                Some(child) => found = child,
+                None => break,
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// How well a top-level object fits `window`; `None` if not at all. X11 and AT-SPI share no id.
+fn likeness(
+    raw: &Raw,
+    own: Option<Rect>,
+    window: &Window,
+    surface: &Surface,
+    toolkit: Toolkit,
+) -> Option<u8> {
+    let scale = Placement::of(toolkit, own, surface).scale();
+    let near = |a: i32, b: i32| (a.saturating_mul(scale).saturating_sub(b)).saturating_abs() <= 12;
+    let fits = |test: &dyn Fn(Rect, Rect) -> bool| {
+        own.is_some_and(|own| {
+            [window.bounds, surface.whole, surface.content].into_iter().any(|real| test(own, real))
+        })
+    };
+    let size =
+        fits(&|own, real| near(own.width(), real.width()) && near(own.height(), real.height()));
+    let place = size
+        && toolkit != Toolkit::Gtk4
+        && fits(&|own, real| near(own.left, real.left) && near(own.top, real.top));
+    let shown = raw.is(state::SHOWING | state::VISIBLE);
+    if window.kind == WindowKind::Popup {
+        return (place && shown).then_some(1);
+    }
+    let title = !raw.name.is_empty() && raw.name == window.title;
+    let points = [
+        (8, place),
+        (8, title),
+        (2, size),
+        (4, shown),
+        (1, raw.is(state::ACTIVE) == window.active),
+    ];
+    (title || (size && shown))
+        .then(|| points.into_iter().filter_map(|(points, on)| on.then_some(points)).sum())
+}
+
+impl WindowTree for Look {
+    fn root(&mut self) -> Result<Node> {
+        let frame = self.frame.clone();
+        self.fetch(std::slice::from_ref(&frame))?;
+        let closed =
+            || Error::new(Code::TreeUnreadable, format!("{} is closing.", self.peer.window));
+        self.plain_node(&frame).ok_or_else(closed)
+    }
+
+    fn prefetch(&mut self) -> Result<()> {
+        // One element costs about a tenth as much in the cache as when it is asked for.
+        match self.peer.app.cached.load(Ordering::Relaxed) {
+            _ if self.toolkit == Toolkit::Qt => Ok(()),
+            size if size > LARGE_CACHE => {
+                self.until_cache = Some(size / 10);
+                Ok(())
+            }
+            _ => self.read_cache(),
+        }
+    }
+
+    fn children(&mut self, spans: &[Span]) -> Result<Vec<Children>> {
+        self.read_children(spans)
+    }
+
+    fn complete(&mut self, nodes: &mut [&mut Node], details: Details) -> Result<()> {
+        self.read_details(nodes, details)
+    }
+
+    fn node(&mut self, id: &ElementId) -> Result<Option<Node>> {
+        let Some(mut node) = self.reread(std::slice::from_ref(id))?.pop() else { return Ok(None) };
+        // An app may keep the object of a widget that it has taken out of its window.
+        if *id != self.frame && self.parent(id)?.is_none() {
+            return Ok(None);
+        }
+        self.identify(&mut [&mut node])?;
+        self.read_details(&mut [&mut node], Details::all())?;
+        Ok(Some(node))
+    }
+
+    fn has_focus(&mut self, id: &ElementId) -> Result<bool> {
+        let states =
+            self.peer.ask_one(method(id, ACCESSIBLE, "GetState", &()))?.value::<Vec<u32>>();
+        Ok(states.is_some_and(|states| state_bits(&states) & state::FOCUSED != 0))
+    }
+
+    fn ancestors(&mut self, id: &ElementId) -> Result<Vec<Node>> {
+        let mut chain = vec![id.clone()];
+        while let Some(last) =
+            chain.last().filter(|last| **last != self.frame && chain.len() < DEEPEST)
+        {
+            match self.parent(last)?.filter(|parent| *parent != self.peer.app.root()) {
+                Some(parent) => chain.push(parent),
+                None => break,
+            }
+        }
+        let mut nodes = self.reread(&chain[1..])?;
+        nodes
+            .retain(|node| self.raw.get(&node.id).is_some_and(|raw| raw.role != role::APPLICATION));
+        self.read_details(&mut nodes.iter_mut().collect::<Vec<_>>(), Details::BOUNDS)?;
+        Ok(nodes)
+    }
+
+    fn child_index_at(&mut self, parent: &ElementId, point: Point) -> Result<Option<usize>> {
+        // Some toolkits answer with the innermost element.
+        let mut found = self.child_at(parent, point)?;
+        for _ in 0..DEEPEST {
+            let Some(child) = found else { break };
+            found = self.parent(&child)?;
+            if found.as_ref() == Some(parent) {
+                return self.index_in_parent(&child);
+            }
+        }
+        Ok(None)
+    }
+
+    fn index_in_parent(&mut self, id: &ElementId) -> Result<Option<usize>> {
+        Ok(self.peer.ask_one(method(id, ACCESSIBLE, "GetIndexInParent", &()))?.count())
+    }
+
+    fn event_delay(&self) -> Duration {
+        if self.toolkit == Toolkit::Chromium { CHROMIUM_DELAY } else { Duration::ZERO }
+    }
+
+    fn hit(&mut self, point: Point) -> Result<Hit> {
+        // GTK and Qt answer with the first child that holds the point, which is the lowest one.
+        if self.toolkit != Toolkit::Chromium {
+            return Ok(Hit::Unknown);
+        }
+        // No event tells when the renderer has answered, nor is there one if the guess was right.
+        self.innermost_at(point)?;
+        self.peer.cancel.pause(CHROMIUM_HIT_TEST)?;
+        let found = self.innermost_at(point)?;
+        Ok(if found == self.frame { Hit::Unknown } else { Hit::Element(found) })
+    }
+
+    fn text(&mut self, id: &ElementId, limit: usize) -> Result<Option<String>> {
+        let ids = std::slice::from_ref(id);
+        let Some(mut node) = self.reread(ids)?.pop().filter(|node| !node.is(States::PASSWORD))
+        else {
+            return Ok(None);
+        };
+        if node.role == Role::ComboBox && !node.is(States::EDITABLE) {
+            self.read_details(&mut [&mut node], Details::VALUE)?;
+            return Ok(node.value);
+        }
+        Ok(self.read_texts(ids, limit)?.pop().flatten())
+    }
+
+    fn perform(&mut self, node: &Node, action: &Action) -> Result<Performed> {
+        self.perform_action(node, action)
+    }
+}

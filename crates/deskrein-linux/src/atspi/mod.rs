@@ -1,0 +1,296 @@
+//! Accessibility trees over AT-SPI: joining the bus, finding an app on it, and its events.
+//!
+//! The calls are plain messages rather than generated proxies, so that thousands can be in flight.
+
+mod actions;
+mod app;
+mod call;
+mod details;
+mod link;
+mod look;
+mod nodes;
+mod roles;
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use app::App;
+use call::{ACCESSIBLE, Answer, Call, ROOT, Reference, method};
+use deskrein_core::backend::{Listeners, Subscription, Tree, WindowTree};
+use deskrein_core::{Cancel, Code, ElementId, Error, Rect, Result, Signal, Window};
+use link::{Failure, Link, Patience};
+use parking_lot::Mutex;
+use tokio::runtime::{Builder, Handle, Runtime};
+
+/// How long a peer may stay silent. With the time to notice, a stuck call fails within 5 s.
+const SILENCE: Duration = Duration::from_millis(3600);
+
+/// How long an app that has just started gets to join the bus.
+const JOIN_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Moves and repaints are left out: a scrolled list would send thousands.
+const EVENTS: [&str; 5] = [
+    "object:children-changed",
+    "object:property-change",
+    "object:selection-changed",
+    "object:state-changed",
+    "object:text-changed",
+];
+const MATCH_RULE: &str = "type='signal',interface='org.a11y.atspi.Event.Object'";
+
+/// Where an app draws a window, in the desktop's pixels.
+pub(crate) struct Surface {
+    /// With any shadow that the app draws itself.
+    pub whole: Rect,
+    pub content: Rect,
+}
+
+/// What AT-SPI needs from the display server.
+pub(crate) trait Host: Send + Sync {
+    /// The address of the accessibility bus, if the display server knows it.
+    fn bus_address(&self) -> Option<String>;
+
+    fn surface(&self, window: &Window) -> Result<Surface>;
+}
+
+pub(crate) struct Atspi {
+    host: Box<dyn Host>,
+    bus: Mutex<Option<Arc<Bus>>>,
+}
+
+struct Bus {
+    link: Link,
+    /// Each listener's apps by name on the bus; `None` for all.
+    listeners: Listeners<Option<Vec<String>>>,
+    listening: Mutex<usize>,
+    apps: Mutex<HashMap<String, Arc<App>>>,
+}
+
+/// One thread reads all connections. It sleeps while nothing arrives.
+fn runtime() -> Result<&'static Handle> {
+    static RUNTIME: OnceLock<std::io::Result<Runtime>> = OnceLock::new();
+    let runtime =
+        RUNTIME.get_or_init(|| Builder::new_multi_thread().worker_threads(1).enable_all().build());
+    runtime.as_ref().map(Runtime::handle).map_err(|cause| Error::io("start a thread", cause))
+}
+
+fn for_services(cancel: &Cancel) -> Patience<'_> {
+    Patience { silence: SILENCE, cancel, hopeless: &|| false }
+}
+
+fn service(name_and_path: &str) -> ElementId {
+    ElementId(name_and_path.into())
+}
+
+fn daemon_call(member: &str, argument: &str) -> Call {
+    method(
+        &service("org.freedesktop.DBus/org/freedesktop/DBus"),
+        "org.freedesktop.DBus",
+        member,
+        &argument,
+    )
+}
+
+fn no_bus(failure: Failure) -> Error {
+    let why = match failure {
+        Failure::Cancelled => return Error::new(Code::Cancelled, "The call was cancelled."),
+        Failure::Silent => "it does not answer".into(),
+        Failure::Closed(why) => why,
+    };
+    let message = format!(
+        "The accessibility bus cannot be reached: {why}. Install at-spi2-core and start deskrein inside \
+         the desktop session. Screenshot and Click with loc work without it."
+    );
+    Error::new(Code::TreeUnreadable, message)
+}
+
+impl Link {
+    /// [`Link::call_all`], with an empty answer for each call that could not be made.
+    fn ask(
+        &self,
+        calls: Vec<Call>,
+        patience: Patience,
+    ) -> std::result::Result<Vec<Answer>, Failure> {
+        let messages: Vec<_> = calls.iter().flatten().cloned().collect();
+        let mut replies = self.call_all(&messages, patience)?.into_iter();
+        Ok(calls.iter().map(|call| Answer(call.as_ref().and_then(|_| replies.next()))).collect())
+    }
+}
+
+impl Atspi {
+    pub fn new(host: Box<dyn Host>) -> Self {
+        Self { host, bus: Mutex::default() }
+    }
+
+    fn address(&self, cancel: &Cancel) -> Result<String> {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        // The display's own bus comes before the session's, which may belong to another display.
+        if let Some(address) = variable("AT_SPI_BUS_ADDRESS").or_else(|| self.host.bus_address()) {
+            return Ok(address);
+        }
+        let session = variable("DBUS_SESSION_BUS_ADDRESS").unwrap_or_else(|| {
+            let folder = variable("XDG_RUNTIME_DIR")
+                .unwrap_or(format!("/run/user/{}", rustix::process::getuid().as_raw()));
+            format!("unix:path={folder}/bus")
+        });
+        let session = Link::open(runtime()?, &session, false, for_services(cancel), |_| ())
+            .map_err(no_bus)?;
+        let call = method(&service("org.a11y.Bus/org/a11y/bus"), "org.a11y.Bus", "GetAddress", &());
+        let answer = session.ask(vec![call], for_services(cancel)).map_err(no_bus)?;
+        answer[0].value().ok_or_else(|| no_bus(Failure::Closed("the session has none".into())))
+    }
+
+    /// The bus, joined again if it has been restarted.
+    fn bus(&self, cancel: &Cancel) -> Result<Arc<Bus>> {
+        let mut current = self.bus.lock();
+        if let Some(bus) = current.as_ref().filter(|bus| bus.link.is_open()) {
+            return Ok(bus.clone());
+        }
+        let listeners = Listeners::<Option<Vec<String>>>::default();
+        let raised = listeners.clone();
+        // Only the sender is read. The body of a text event may hold a password.
+        let on_signal = move |signal: &zbus::Message| {
+            let header = signal.header();
+            let sender = header.sender().map_or("", |name| name.as_str());
+            raised.raise(|apps| {
+                apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == sender))
+            });
+        };
+        let link =
+            Link::open(runtime()?, &self.address(cancel)?, false, for_services(cancel), on_signal)
+                .map_err(no_bus)?;
+        Ok(current
+            .insert(Arc::new(Bus {
+                link,
+                listeners,
+                listening: Mutex::new(0),
+                apps: Mutex::default(),
+            }))
+            .clone())
+    }
+}
+
+impl Bus {
+    fn ask(&self, calls: Vec<Call>, cancel: &Cancel) -> Result<Vec<Answer>> {
+        self.link.ask(calls, for_services(cancel)).map_err(no_bus)
+    }
+
+    /// The apps on the bus. Only the registry and the bus itself are asked, so no frozen app matters.
+    fn apps(&self, cancel: &Cancel) -> Result<Vec<Arc<App>>> {
+        let registry = service(&format!("org.a11y.atspi.Registry{ROOT}"));
+        let listed = self.ask(vec![method(&registry, ACCESSIBLE, "GetChildren", &())], cancel)?;
+        let names: Vec<String> = listed[0]
+            .value::<Vec<Reference>>()
+            .into_iter()
+            .flatten()
+            .map(|(name, _)| name)
+            .collect();
+        let new: Vec<&String> =
+            names.iter().filter(|name| !self.apps.lock().contains_key(*name)).collect();
+        let pids = self.ask(
+            new.iter().map(|name| daemon_call("GetConnectionUnixProcessID", name)).collect(),
+            cancel,
+        )?;
+
+        let mut apps = self.apps.lock();
+        apps.retain(|name, _| names.contains(name));
+        for (name, pid) in new.into_iter().zip(pids) {
+            if let Some(pid) = pid.value() {
+                apps.entry(name.clone()).or_insert_with(|| Arc::new(App::new(name.clone(), pid)));
+            }
+        }
+        Ok(names.iter().filter_map(|name| apps.get(name).cloned()).collect())
+    }
+
+    /// Apps send events only while someone has registered for them.
+    fn set_listening(&self, on: bool) -> Result<()> {
+        let registry = service("org.a11y.atspi.Registry/org/a11y/atspi/registry");
+        let register = |event: &&str| match on {
+            true => method(
+                &registry,
+                "org.a11y.atspi.Registry",
+                "RegisterEvent",
+                &(*event, Vec::<&str>::new(), ""),
+            ),
+            false => method(&registry, "org.a11y.atspi.Registry", "DeregisterEvent", event),
+        };
+        let rule = daemon_call(if on { "AddMatch" } else { "RemoveMatch" }, MATCH_RULE);
+        self.ask(
+            [rule].into_iter().chain(EVENTS.iter().map(register)).collect(),
+            &Cancel::default(),
+        )
+        .map(drop)
+    }
+
+    fn watch(self: &Arc<Self>, apps: Option<Vec<String>>, signal: &Signal) -> Result<Subscription> {
+        let (listener, own) = (self.listeners.add(apps, signal), self.clone());
+        let mut listening = self.listening.lock();
+        if *listening == 0 {
+            self.set_listening(true)?;
+        }
+        *listening += 1;
+        Ok(Subscription::new(move || {
+            drop(listener);
+            let mut listening = own.listening.lock();
+            *listening -= 1;
+            if *listening == 0 {
+                let _ = own.set_listening(false);
+            }
+        }))
+    }
+}
+
+impl Tree for Atspi {
+    fn open(&self, window: &Window, cancel: &Cancel) -> Result<Box<dyn WindowTree>> {
+        let bus = self.bus(cancel)?;
+        let surface = self.host.surface(window)?;
+        let (signal, end) = (Signal::default(), Instant::now() + JOIN_PATIENCE);
+        let mut events = None;
+        let apps = loop {
+            let seen = signal.count();
+            let apps = app::of_process(bus.apps(cancel)?, window.pid);
+            for app in &apps {
+                if let Some(look) = look::Look::open(&bus, app, window, &surface, cancel)? {
+                    return Ok(Box::new(look));
+                }
+            }
+            // An app shows its first window before it has joined the bus.
+            if !apps.is_empty() || !app::has_just_started(window.pid) || Instant::now() >= end {
+                break apps;
+            }
+            match events {
+                None => events = Some(bus.watch(None, &signal)?),
+                Some(_) => drop(signal.wait(seen, end, cancel)?),
+            }
+        };
+        let why = match apps.iter().any(|app| app.pid == window.pid) {
+            true => {
+                "its app is on the accessibility bus but does not describe this window, or not yet."
+            }
+            false => {
+                "its app is not on the accessibility bus. Chromium, Electron and some Qt apps join only if \
+                 accessibility is on when they start: launch it with App, or with ACCESSIBILITY_ENABLED=1, or run \
+                 `gsettings set org.gnome.desktop.interface toolkit-accessibility true` and restart it."
+            }
+        };
+        let message = format!(
+            "{window} has no accessibility tree: {why} Screenshot and Click with loc work without one."
+        );
+        Err(Error::new(Code::TreeUnreadable, message))
+    }
+
+    fn watch(&self, pid: Option<u32>, signal: &Signal) -> Result<Subscription> {
+        let never = Cancel::default();
+        let bus = self.bus(&never)?;
+        let names = |pid| {
+            Ok::<_, Error>(
+                app::of_process(bus.apps(&never)?, pid)
+                    .iter()
+                    .map(|app| app.name.clone())
+                    .collect(),
+            )
+        };
+        bus.watch(pid.map(names).transpose()?, signal)
+    }
+}

@@ -1,0 +1,310 @@
+//! Keys by XTEST. A symbol that the layout lacks is put on an unused key for as long as it is needed.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use deskrein_core::backend::Keyboard;
+use deskrein_core::{Cancel, Error, Key, Point, Press, Result};
+use x11rb::protocol::xkb::{self, ConnectionExt as _, MapPart};
+use x11rb::protocol::xproto::{ConnectionExt, KEY_PRESS_EVENT, KEY_RELEASE_EVENT, ModMask};
+use xkeysym::{Keysym, key};
+
+use super::{OrBroken, Server};
+
+const CORE_KEYBOARD: u16 = 0x100;
+/// Above this lie media keys and the like. Some layouts put `(` or `$` there, but not all apps agree.
+const LAST_PRINTING_KEY: u8 = 134;
+
+/// How long an app gets to read keys that depend on a borrowed key, before that key changes again.
+const READ_PATIENCE: Duration = Duration::from_secs(1);
+/// The same for an app that cannot be asked whether it has.
+const BLIND_WAIT: Duration = Duration::from_millis(60);
+
+/// A key, and the modifier keys that make it give the wanted symbol.
+#[derive(Clone, Default)]
+struct Stroke {
+    code: u8,
+    with: Vec<u8>,
+}
+
+/// The keyboard's layout as it is during one action.
+pub(super) struct Layout<'a> {
+    x: &'a Server,
+    window: Option<u32>,
+    strokes: HashMap<u32, Stroke>,
+    /// The keys with no symbol, and what we have put on each.
+    spare: Vec<(u8, Option<u32>)>,
+    caps_locked: bool,
+    caps_lifted: bool,
+    down: Vec<(Key, Stroke)>,
+}
+
+/// Apps read the Latin-1 and Unicode forms of a symbol alike; older forms vary.
+fn symbol_of(c: char) -> u32 {
+    if u32::from(c) < 0x100 { c.into() } else { 0x0100_0000 + u32::from(c) }
+}
+
+fn symbol_of_key(wanted: Key) -> u32 {
+    match wanted {
+        Key::Control => key::Control_L,
+        Key::Shift => key::Shift_L,
+        Key::Alt => key::Alt_L,
+        Key::Meta => key::Super_L,
+        Key::RightControl => key::Control_R,
+        Key::RightShift => key::Shift_R,
+        Key::RightAlt => key::Alt_R,
+        Key::RightMeta => key::Super_R,
+        Key::Enter => key::Return,
+        Key::Tab => key::Tab,
+        Key::Escape => key::Escape,
+        Key::Backspace => key::BackSpace,
+        Key::Delete => key::Delete,
+        Key::Insert => key::Insert,
+        Key::Home => key::Home,
+        Key::End => key::End,
+        Key::PageUp => key::Page_Up,
+        Key::PageDown => key::Page_Down,
+        Key::Up => key::Up,
+        Key::Down => key::Down,
+        Key::Left => key::Left,
+        Key::Right => key::Right,
+        Key::ContextMenu => key::Menu,
+        Key::CapsLock => key::Caps_Lock,
+        Key::NumLock => key::Num_Lock,
+        Key::ScrollLock => key::Scroll_Lock,
+        Key::PrintScreen => key::Print,
+        Key::Pause => key::Pause,
+        Key::NumpadAdd => key::KP_Add,
+        Key::NumpadSubtract => key::KP_Subtract,
+        Key::NumpadMultiply => key::KP_Multiply,
+        Key::NumpadDivide => key::KP_Divide,
+        Key::NumpadDecimal => key::KP_Decimal,
+        Key::Function(number) => key::F1 + u32::from(number) - 1,
+        Key::Numpad(digit) => key::KP_0 + u32::from(digit),
+        Key::Char(c) => symbol_of(c),
+    }
+}
+
+/// The symbol that `keys` gives in `group` with `modifiers` on.
+fn symbol_at(
+    keys: &xkb::KeySymMap,
+    types: &[xkb::KeyType],
+    group: u8,
+    modifiers: u16,
+) -> Option<u32> {
+    let group = usize::from(group.checked_rem(keys.group_info & 0x0f)?);
+    let kind = types.get(usize::from(*keys.kt_index.get(group)?))?;
+    let counted = modifiers & u16::from(kind.mods_mask);
+    let entry = kind.map.iter().find(|entry| entry.active && u16::from(entry.mods_mask) == counted);
+    let level = entry.map_or(0, |entry| usize::from(entry.level));
+    keys.syms.get(group * usize::from(keys.width) + level).copied().filter(|symbol| *symbol != 0)
+}
+
+impl<'a> Layout<'a> {
+    pub fn read(x: &'a Server, window: Option<u32>) -> Result<Self> {
+        x.conn.xkb_use_extension(1, 0).or_broken()?.reply().or_broken()?;
+        // The core keyboard has the layout of the device used last. Releasing a key that is not
+        // down reaches no app, but makes ours that device.
+        x.fake(
+            KEY_RELEASE_EVENT,
+            x11rb::connection::Connection::setup(&x.conn).min_keycode,
+            Point::default(),
+        )?;
+        let state = x.conn.xkb_get_state(CORE_KEYBOARD).or_broken()?;
+        let parts = MapPart::KEY_TYPES | MapPart::KEY_SYMS | MapPart::MODIFIER_MAP;
+        let map = x.conn.xkb_get_map(
+            CORE_KEYBOARD,
+            parts,
+            0u16.into(),
+            0,
+            0,
+            0,
+            0,
+            0,
+            0,
+            0,
+            0,
+            0u16.into(),
+            0,
+            0,
+            0,
+            0,
+            0,
+            0,
+        );
+        let (state, map) = (state.reply().or_broken()?, map.or_broken()?.reply().or_broken()?);
+        let (types, modifier_keys) =
+            (map.map.types_rtrn.unwrap_or_default(), map.map.modmap_rtrn.unwrap_or_default());
+        let keys: Vec<_> =
+            (map.first_key_sym..=u8::MAX).zip(map.map.syms_rtrn.unwrap_or_default()).collect();
+        let (group, lock) = (u8::from(state.group), u16::from(ModMask::LOCK));
+        let locked = u16::from(state.locked_mods);
+
+        let modifier = |symbol| {
+            let gives = |code| {
+                keys.iter().any(|(own, map)| {
+                    *own == code && symbol_at(map, &types, group, 0) == Some(symbol)
+                })
+            };
+            modifier_keys
+                .iter()
+                .find(|entry| gives(entry.keycode))
+                .map(|entry| (entry.keycode, u16::from(entry.mods)))
+        };
+        let (shift, third) = (modifier(key::Shift_L), modifier(key::ISO_Level3_Shift));
+        let mut strokes = HashMap::new();
+        for held in [vec![], vec![shift], vec![third], vec![shift, third]] {
+            let Some(held) = held.into_iter().collect::<Option<Vec<_>>>() else { continue };
+            let modifiers = held.iter().fold(locked & !lock, |all, (_, mask)| all | mask);
+            for (code, map) in &keys {
+                let Some(symbol) = symbol_at(map, &types, group, modifiers).map(Keysym::new) else {
+                    continue;
+                };
+                let printing =
+                    symbol.key_char().filter(|c| !c.is_control() && !symbol.is_keypad_key());
+                let usable =
+                    if printing.is_some() { *code <= LAST_PRINTING_KEY } else { held.is_empty() };
+                if usable {
+                    let stroke =
+                        Stroke { code: *code, with: held.iter().map(|(code, _)| *code).collect() };
+                    strokes.entry(printing.map_or(symbol.raw(), symbol_of)).or_insert(stroke);
+                }
+            }
+        }
+        if let Some((code, _)) = third {
+            strokes.entry(key::Alt_R).or_insert(Stroke { code, with: Vec::new() });
+        }
+        let unused =
+            keys.iter().skip(1).filter(|(_, map)| map.syms.iter().all(|symbol| *symbol == 0));
+        let spare = unused.map(|(code, _)| (*code, None)).collect();
+        Ok(Self {
+            x,
+            window,
+            strokes,
+            spare,
+            caps_locked: locked & lock != 0,
+            caps_lifted: false,
+            down: Vec::new(),
+        })
+    }
+
+    /// The stroke for `symbol`. If keys must be borrowed, those for `upcoming` are borrowed with it:
+    /// every app reloads the layout after a change.
+    fn stroke(&mut self, symbol: u32, upcoming: impl Iterator<Item = u32>) -> Result<Stroke> {
+        let borrowed = |spare: &[(u8, Option<u32>)], wanted| {
+            spare.iter().find(|(_, own)| *own == Some(wanted)).map(|(code, _)| *code)
+        };
+        if let Some(stroke) = self.strokes.get(&symbol) {
+            return Ok(stroke.clone());
+        }
+        if borrowed(&self.spare, symbol).is_none() {
+            self.let_app_read()?;
+            let in_use = |code: u8| self.down.iter().any(|(_, stroke)| stroke.code == code);
+            let mut free = (0..self.spare.len())
+                .filter(|&slot| !in_use(self.spare[slot].0))
+                .collect::<Vec<_>>()
+                .into_iter();
+            let mut placed = Vec::new();
+            for wanted in [symbol]
+                .into_iter()
+                .chain(upcoming)
+                .filter(|wanted| !self.strokes.contains_key(wanted))
+            {
+                if !placed.contains(&wanted) {
+                    let Some(slot) = free.next() else { break };
+                    self.spare[slot].1 = Some(wanted);
+                    self.put(self.spare[slot].0, wanted)?;
+                    placed.push(wanted);
+                }
+            }
+        }
+        let code = borrowed(&self.spare, symbol).ok_or_else(|| {
+            Error::unsupported("The keyboard layout lacks a character and has no unused key to put it on. Use SetValue.")
+        })?;
+        Ok(Stroke { code, with: Vec::new() })
+    }
+
+    /// With the symbol on both levels, the X server does not pair a letter with its other case.
+    fn put(&self, code: u8, symbol: u32) -> Result<()> {
+        self.x
+            .conn
+            .change_keyboard_mapping(1, code, 2, &[symbol; 2])
+            .or_broken()?
+            .check()
+            .or_broken()
+    }
+
+    /// An app looks a key up when it gets to the event, not when the event is made.
+    fn let_app_read(&self) -> Result<()> {
+        if self.spare.iter().all(|(_, symbol)| symbol.is_none()) {
+            return Ok(());
+        }
+        let (until, never) = (Instant::now() + READ_PATIENCE, Cancel::default());
+        match self.window.map(|window| self.x.ping(window, until, &never)).transpose()?.flatten() {
+            Some(_) => Ok(()),
+            None => never.pause(BLIND_WAIT),
+        }
+    }
+
+    fn send(&self, stroke: &Stroke, press: Press) -> Result<()> {
+        let mut codes = stroke.with.iter().chain([&stroke.code]);
+        let send = |kind, code: &u8| self.x.fake(kind, *code, Point::default());
+        match press {
+            Press::Down => codes.try_for_each(|code| send(KEY_PRESS_EVENT, code)),
+            Press::Up => {
+                codes.rev().map(|code| send(KEY_RELEASE_EVENT, code)).fold(Ok(()), Result::and)
+            }
+        }
+    }
+
+    fn lock_caps(&self, on: bool) -> Result<()> {
+        let (none, locks) = (ModMask::from(0u16), if on { ModMask::LOCK } else { 0u16.into() });
+        let set = self.x.conn.xkb_latch_lock_state(
+            CORE_KEYBOARD,
+            ModMask::LOCK,
+            locks,
+            false,
+            0u8.into(),
+            none,
+            false,
+            0,
+        );
+        set.or_broken()?.check().or_broken()
+    }
+}
+
+impl Keyboard for Layout<'_> {
+    fn key(&mut self, key: Key, press: Press) -> Result<()> {
+        if press == Press::Down {
+            let stroke = self.stroke(symbol_of_key(key), std::iter::empty())?;
+            self.down.push((key, stroke.clone()));
+            return self.send(&stroke, press);
+        }
+        match self.down.iter().rposition(|(own, _)| *own == key).map(|at| self.down.remove(at)) {
+            Some((_, stroke)) => self.send(&stroke, press),
+            None => Ok(()),
+        }
+    }
+
+    fn type_first(&mut self, text: &[char]) -> Result<()> {
+        if self.caps_locked && !self.caps_lifted {
+            self.caps_lifted = true;
+            self.lock_caps(false)?;
+        }
+        let upcoming = text.iter().take(500).filter(|c| !c.is_control()).map(|&c| symbol_of(c));
+        let stroke = self.stroke(symbol_of(text[0]), upcoming)?;
+        self.send(&stroke, Press::Down).and(self.send(&stroke, Press::Up))
+    }
+}
+
+impl Drop for Layout<'_> {
+    fn drop(&mut self) {
+        if self.caps_lifted {
+            let _ = self.lock_caps(true);
+        }
+        let _ = self.let_app_read();
+        for (code, _) in self.spare.iter().filter(|(_, symbol)| symbol.is_some()) {
+            let _ = self.put(*code, 0);
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! The connection to the X server.
+
+mod capture;
+mod events;
+mod input;
+mod keyboard;
+mod windows;
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+pub(crate) use capture::Screen;
+use deskrein_core::{Code, Error, Result};
+use x11rb::connection::Connection;
+use x11rb::cookie::Cookie;
+use x11rb::errors::{ConnectionError, ReplyError, ReplyOrIdError};
+use x11rb::protocol::xproto::{
+    AtomEnum, ClientMessageEvent, ConnectionExt, EventMask, GetPropertyReply,
+};
+use x11rb::rust_connection::RustConnection;
+
+x11rb::atom_manager! {
+    Atoms: AtomsCookie {
+        AT_SPI_BUS, UTF8_STRING, WM_CHANGE_STATE, WM_DELETE_WINDOW, WM_PROTOCOLS, WM_STATE,
+        _GTK_FRAME_EXTENTS, _NET_ACTIVE_WINDOW, _NET_CLIENT_LIST_STACKING, _NET_CLOSE_WINDOW,
+        _NET_CURRENT_DESKTOP, _NET_DESKTOP_NAMES, _NET_FRAME_EXTENTS, _NET_MOVERESIZE_WINDOW,
+        _NET_NUMBER_OF_DESKTOPS, _NET_REQUEST_FRAME_EXTENTS, _NET_SUPPORTED, _NET_WM_DESKTOP,
+        _NET_WM_NAME, _NET_WM_PID, _NET_WM_PING, _NET_WM_STATE, _NET_WM_STATE_FULLSCREEN,
+        _NET_WM_STATE_HIDDEN, _NET_WM_STATE_MAXIMIZED_HORZ, _NET_WM_STATE_MAXIMIZED_VERT,
+        _NET_WM_STATE_MODAL, _NET_WM_WINDOW_TYPE, _NET_WM_WINDOW_TYPE_COMBO,
+        _NET_WM_WINDOW_TYPE_DESKTOP, _NET_WM_WINDOW_TYPE_DIALOG, _NET_WM_WINDOW_TYPE_DOCK,
+        _NET_WM_WINDOW_TYPE_DROPDOWN_MENU, _NET_WM_WINDOW_TYPE_MENU, _NET_WM_WINDOW_TYPE_POPUP_MENU,
+        _NET_WORKAREA,
+    }
+}
+
+/// One X server. Clones share the connections.
+#[derive(Clone)]
+pub(crate) struct X11(Arc<Server>);
+
+pub(crate) struct Server {
+    conn: RustConnection,
+    screen: usize,
+    root: u32,
+    atoms: Atoms,
+    events: Arc<events::Events>,
+}
+
+impl Deref for X11 {
+    type Target = Server;
+
+    fn deref(&self) -> &Server {
+        &self.0
+    }
+}
+
+/// Turns the failure of a request into one of a call.
+trait OrBroken<T> {
+    fn or_broken(self) -> Result<T>;
+}
+
+impl<T, E: Into<ReplyOrIdError>> OrBroken<T> for std::result::Result<T, E> {
+    fn or_broken(self) -> Result<T> {
+        self.map_err(|cause| match cause.into() {
+            ReplyOrIdError::ConnectionError(ConnectionError::UnsupportedExtension) => {
+                Error::unsupported(
+                    "The X server lacks an extension that this needs: XTEST, XKB or RandR.",
+                )
+            }
+            ReplyOrIdError::X11Error(refusal) => {
+                let (request, kind) =
+                    (refusal.request_name.unwrap_or("a request"), refusal.error_kind);
+                Error::new(Code::ActionFailed, format!("The X server refused {request}: {kind:?}."))
+            }
+            other => Error::new(
+                Code::DriverDead,
+                format!("The connection to the X server broke: {other}."),
+            ),
+        })
+    }
+}
+
+/// The reply to a request about a window, or `None` if that window has gone meanwhile.
+fn unless_gone<T>(reply: std::result::Result<T, ReplyError>) -> Result<Option<T>> {
+    match reply {
+        Err(ReplyError::X11Error(_)) => Ok(None),
+        other => other.map(Some).or_broken(),
+    }
+}
+
+/// A property that has been asked for. Asking for many before reading any saves the round trips.
+struct Property<'a>(Cookie<'a, RustConnection, GetPropertyReply>);
+
+impl Property<'_> {
+    fn numbers(self) -> Result<Vec<u32>> {
+        let reply = unless_gone(self.0.reply())?;
+        Ok(reply.and_then(|reply| Some(reply.value32()?.collect())).unwrap_or_default())
+    }
+
+    fn number(self) -> Result<Option<u32>> {
+        Ok(self.numbers()?.first().copied())
+    }
+
+    /// Old apps set Latin-1, and many label UTF-8 as that.
+    fn text(self) -> Result<String> {
+        let bytes = unless_gone(self.0.reply())?.map(|reply| reply.value).unwrap_or_default();
+        Ok(String::from_utf8(bytes)
+            .unwrap_or_else(|e| e.as_bytes().iter().copied().map(char::from).collect()))
+    }
+}
+
+impl X11 {
+    pub fn connect() -> Result<Self> {
+        let open = || {
+            x11rb::connect(None).map_err(|cause| {
+                let message = match std::env::var("DISPLAY") {
+                    Ok(name) if !name.is_empty() => format!("Cannot open the X display {name}: {cause}. Check DISPLAY and XAUTHORITY."),
+                    _ => "There is no display: DISPLAY is not set. Start deskrein inside the desktop session, or \
+                          pass DISPLAY, XAUTHORITY and DBUS_SESSION_BUS_ADDRESS in the client's settings."
+                        .into(),
+                };
+                Error::new(Code::DesktopUnavailable, message)
+            })
+        };
+        let (conn, screen) = open()?;
+        let root = conn.setup().roots[screen].root;
+        let atoms = Atoms::new(&conn).or_broken()?.reply().or_broken()?;
+        let events = events::Events::start(open()?.0, root, atoms)?;
+        Ok(Self(Arc::new(Server { conn, screen, root, atoms, events })))
+    }
+}
+
+impl Server {
+    fn property(&self, window: u32, name: impl Into<u32>) -> Result<Property<'_>> {
+        self.conn
+            .get_property(false, window, name, AtomEnum::ANY, 0, 1 << 16)
+            .map(Property)
+            .or_broken()
+    }
+
+    /// Sends an EWMH request about `window` to the window manager.
+    fn ask_manager(&self, window: u32, request: u32, data: [u32; 5]) -> Result<()> {
+        let mask = EventMask::SUBSTRUCTURE_REDIRECT | EventMask::SUBSTRUCTURE_NOTIFY;
+        let message = ClientMessageEvent::new(32, window, request, data);
+        self.conn.send_event(false, self.root, mask, message).or_broken()?.check().or_broken()
+    }
+
+    /// Sends an ICCCM message to the app of `window`. False if the window has gone.
+    fn tell_app(&self, window: u32, data: [u32; 5]) -> Result<bool> {
+        let message = ClientMessageEvent::new(32, window, self.atoms.WM_PROTOCOLS, data);
+        let sent = self.conn.send_event(false, window, EventMask::NO_EVENT, message).or_broken()?;
+        Ok(unless_gone(sent.check())?.is_some())
+    }
+
+    fn manager_supports(&self, feature: u32) -> Result<bool> {
+        Ok(self.property(self.root, self.atoms._NET_SUPPORTED)?.numbers()?.contains(&feature))
+    }
+}

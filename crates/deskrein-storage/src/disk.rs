@@ -94,10 +94,23 @@ pub fn copy(from: &Path, to: &Path, access: Access, cancel: &Cancel) -> Result<(
 
 /// Removes whatever is at `root`, read-only or not.
 pub fn remove(root: &Path, cancel: &Cancel) -> Result<()> {
+    remove_with(root, cancel, |attempt| patiently(attempt))
+}
+
+/// [`remove`] for our own leftovers, which are not worth a wait: a later call tries again.
+pub fn discard(root: &Path) -> bool {
+    remove_with(root, &Cancel::default(), |attempt| attempt()).is_ok()
+}
+
+fn remove_with(
+    root: &Path,
+    cancel: &Cancel,
+    run: impl Fn(&dyn Fn() -> io::Result<()>) -> io::Result<()>,
+) -> Result<()> {
     match look(root)? {
         None => return Ok(()),
         Some(meta) if !meta.is_dir() => {
-            return patiently(|| os::remove_leaf(root, &meta)).to("delete", root);
+            return run(&|| os::remove_leaf(root, &meta)).to("delete", root);
         }
         Some(_) => {}
     }
@@ -112,7 +125,7 @@ pub fn remove(root: &Path, cancel: &Cancel) -> Result<()> {
         }
         Ok(true)
     })?;
-    patiently(|| fs::remove_dir_all(root)).to("delete", root)
+    run(&|| fs::remove_dir_all(root)).to("delete", root)
 }
 
 /// Renames, and fails if `to` exists.

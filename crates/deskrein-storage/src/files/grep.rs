@@ -10,14 +10,17 @@ use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Encoding, SearcherBuilder, sinks};
 
 use super::list::{Pattern, Query, Rows};
-use super::read::{line_end, open};
+use super::read::{line_end, open, survey};
 use crate::os;
 use crate::path::Place;
-use crate::text::{Charset, Content, LineEnd, SAMPLE, classify};
+use crate::text::{Charset, Content, LineEnd, SAMPLE};
 use crate::wording::{Attempt, count, show};
 
 /// How much of a long line is shown, in bytes.
 const LINE: usize = 240;
+/// Files up to this size are decoded as for reading. Larger ones are left to the searcher, which
+/// knows neither UTF-32 nor lines that end in CR.
+const DECODED: u64 = 8 << 20;
 
 /// Matches `wanted` as plain text and, if it is one, as a regular expression: `f(x)` finds `f(x)`.
 /// Letter case counts only if it has a capital.
@@ -74,8 +77,8 @@ fn search_file(
     rows: &mut Rows,
     cancel: &Cancel,
 ) -> Result<()> {
-    let (file, start) = open(path)?;
-    let Content::Text(form) = classify(&start, None) else { return Ok(()) };
+    let (file, mut start) = open(path)?;
+    let Content::Text(form) = survey(&file, &start, None) else { return Ok(()) };
     let sink = sinks::Lossy(|number, line| {
         rows.push(|| format!("{name}:{number}: {}", excerpt(line, matcher)));
         Ok(rows.open())
@@ -83,11 +86,17 @@ fn search_file(
     let mut builder = SearcherBuilder::new();
     builder.heap_limit(Some(32 << 20));
     let is_plain = form.charset == Charset::Utf8 && !form.bom;
-    let searched = if start.len() >= SAMPLE {
+    let is_plain = is_plain && memchr::memchr(b'\n', &start).is_some();
+    let mut is_whole = start.len() < SAMPLE;
+    if !is_whole && !is_plain && file.metadata().is_ok_and(|meta| meta.len() <= DECODED) {
+        (&file).take(DECODED).read_to_end(&mut start).to("read", path)?;
+        is_whole = true;
+    }
+    let searched = if !is_whole {
         let encoding = Encoding::new(&form.charset.to_string()).ok().filter(|_| !is_plain);
         let whole = Watched(Cursor::new(&start).chain(file), cancel);
         builder.encoding(encoding).build().search_reader(matcher, whole, sink)
-    } else if is_plain && memchr::memchr(b'\n', &start).is_some() {
+    } else if is_plain {
         builder.build().search_slice(matcher, &start, sink)
     } else {
         let text = form.charset.decode(&start[form.mark().len()..]);

@@ -5,10 +5,10 @@ use std::time::SystemTime;
 
 use deskrein_core::Result;
 
-use super::read::{line_end, open};
+use super::read::{line_end, open, survey};
 use crate::os;
 use crate::path::Place;
-use crate::text::{Content, classify};
+use crate::text::Content;
 use crate::wording::{Attempt, one_line, show, size, thousands};
 
 /// Kind, size, times and, of text, the encoding. Of a link, those of its target.
@@ -38,8 +38,8 @@ pub fn info(place: &Place) -> Result<String> {
     if meta.is_file() {
         let extension = path.extension().map(|ending| format!(".{}", ending.to_string_lossy()));
         lines.push(format!("Extension: {}", one_line(extension.as_deref().unwrap_or("(none)"))));
-        if let Some((_, start)) = (!os::is_remote(&meta)).then(|| open(path).ok()).flatten() {
-            lines.push(match classify(&start, None) {
+        if let Some((file, start)) = (!os::is_remote(&meta)).then(|| open(path).ok()).flatten() {
+            lines.push(match survey(&file, &start, None) {
                 Content::Binary(format) => {
                     format!("Binary: {}", format.unwrap_or("unknown format"))
                 }

@@ -1,7 +1,7 @@
 //! Reading a page of a file.
 
 use std::fs::{File, Metadata};
-use std::io::{Cursor, Read, Seek};
+use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use deskrein_core::backend::Frame;
@@ -53,6 +53,23 @@ pub(super) fn open(path: &Path) -> Result<(File, Vec<u8>)> {
     let (file, mut start) = (File::open(path).to("read", path)?, Vec::new());
     (&file).take(SAMPLE as u64).read_to_end(&mut start).to("read", path)?;
     Ok((file, start))
+}
+
+/// [`classify`] for all of a file that [`open`] gave, whose first accent may come long after `start`.
+pub(super) fn survey(mut file: &File, start: &[u8], named: Option<Form>) -> Content {
+    let content = classify(start, named);
+    if content != Content::Text(Form::PLAIN) || start.len() < SAMPLE || !start.is_ascii() {
+        return content;
+    }
+    let (mut rest, mut more) = (file.take(COUNTED), Vec::new());
+    while more.is_ascii() {
+        more.clear();
+        if (&mut rest).take(SAMPLE as u64).read_to_end(&mut more).unwrap_or(0) == 0 {
+            break;
+        }
+    }
+    let _ = file.seek(SeekFrom::Start(start.len() as u64));
+    Content::Text(refine(Form::PLAIN, start, &more))
 }
 
 /// What ends the lines in the `start` of a file.

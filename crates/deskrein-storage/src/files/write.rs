@@ -7,7 +7,7 @@ use std::path::Path;
 
 use deskrein_core::{Cancel, Code, Error, Result};
 
-use super::read::{line_end, open, ordinary};
+use super::read::{line_end, open, ordinary, survey};
 use crate::journal::Source;
 use crate::path::{self, Place};
 use crate::text::{Charset, Content, Form, LineEnd, SAMPLE, classify, refine, replace};
@@ -98,11 +98,13 @@ pub fn write(
 
     let seen = exists.then(|| writable(&path)).transpose()?;
     journal.guard(&path)?;
-    let start = if exists { open(&path)?.1 } else { Vec::new() };
+    let surveyed = |(file, start): (File, Vec<u8>)| (Some(survey(&file, &start, named)), start);
+    let (content, start) =
+        exists.then(|| open(&path)).transpose()?.map(surveyed).unwrap_or_default();
     let adding = what.append && !start.is_empty();
-    let found = match classify(&start, named) {
-        Content::Text(form) if !start.is_empty() => Some(form),
-        Content::Binary(_) if adding => return Err(not_text(&path)),
+    let found = match content {
+        Some(Content::Text(form)) if !start.is_empty() => Some(form),
+        Some(Content::Binary(_)) if adding => return Err(not_text(&path)),
         _ => None,
     };
     let (form, ends) = match (found, named) {

@@ -134,7 +134,7 @@ impl Journal {
         Ok(store)
     }
 
-    /// False if something is left half done. The entry then stays, with all that it kept.
+    /// Whether the change is undone altogether. If it is not, its entry stays, with all that it kept.
     fn settle(&self, entry: &Entry) -> bool {
         let kept = entry.kept();
         let of_use = match entry.record() {
@@ -144,7 +144,7 @@ impl Journal {
         if of_use == Ok(false) {
             entry.discard();
         }
-        of_use.is_ok()
+        of_use == Ok(false)
     }
 
     /// Waits for the turn to change something.
@@ -213,7 +213,8 @@ impl Journal {
         disk::rename_new(copy.path(), to).to("create", to)?;
         disk::rename_new(from, original.path()).to("remove", from).inspect_err(|_| {
             let _ = disk::rename_new(to, copy.path());
-        })
+        })?;
+        disk::remove(original.path(), &Cancel::default())
     }
 
     /// [`Self::relocate`] to where something once was, whose folder may be gone.
@@ -264,8 +265,11 @@ impl Turn<'_> {
             if untouched && entry.kept().symlink_metadata().is_err() {
                 entry.discard();
             } else if !self.journal.settle(&entry) {
-                let kept = show(&entry.kept());
-                let message = format!("{error} What was there is kept as {kept}.");
+                let mut message =
+                    format!("{error} The change stands in whole or in part, as id {}.", entry.id);
+                if entry.kept().symlink_metadata().is_ok() {
+                    message += &format!(" What was there is kept as {}.", show(&entry.kept()));
+                }
                 return Error::new(Code::ActionFailed, message);
             }
             error

@@ -5,8 +5,6 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use deskrein_core::Cancel;
-
 use crate::disk;
 
 const PREFIX: &str = ".deskrein-";
@@ -38,7 +36,7 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let removed = disk::remove(&self.path, &Cancel::default()).is_ok();
+        let removed = disk::discard(&self.path);
         if let Some((note, file)) = self.note.take() {
             drop(file);
             if removed {

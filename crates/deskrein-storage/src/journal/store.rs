@@ -68,7 +68,7 @@ impl Entry {
     pub fn discard(&self) {
         let gone = self.folder.with_extension("gone");
         let renamed = disk::rename_new(&self.folder, &gone).is_ok();
-        let _ = disk::remove(if renamed { &gone } else { &self.folder }, &Cancel::default());
+        disk::discard(if renamed { &gone } else { &self.folder });
     }
 }
 
@@ -110,7 +110,7 @@ impl Store {
         let mut entries = Vec::new();
         for item in self.root.read_dir().to("read the undo journal", &self.root)?.flatten() {
             if item.path().extension().is_some_and(|ending| ending == "gone") {
-                let _ = disk::remove(&item.path(), &Cancel::default());
+                disk::discard(&item.path());
             }
             entries.extend(Entry::at(item.path()));
         }

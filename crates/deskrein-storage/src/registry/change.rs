@@ -224,6 +224,7 @@ impl Change {
     /// See [`crate::journal::Change::settle`].
     pub fn settle(&self, kept: &Path) -> Result<bool> {
         match self {
+            Self::Value { name: Some(_), before, after, .. } if before == after => {}
             _ if self.stands()? => return Ok(true),
             Self::Value { key, existed, .. } => remove_if_empty(key, *existed),
             // No key is deleted before the tree is written whole.

@@ -44,14 +44,13 @@ impl Place {
             Some(path) => path,
             None => anchor(expand(given)?),
         };
-        // Collecting drops a last separator, which would make a link mean its target.
-        let path: PathBuf = std::path::absolute(&path).to("resolve", &path)?.components().collect();
-        match os::unusable(&path) {
-            Some(reason) => Err(Error::invalid(format!("Cannot use {}: {reason}.", show(&path)))),
-            None => {
-                Ok(Self { path, names_folder: given.trim_end_matches('"').ends_with(is_separator) })
-            }
+        let path = std::path::absolute(&path).to("resolve", &path)?;
+        if let Some(reason) = os::unusable(&path) {
+            return Err(Error::invalid(format!("Cannot use {}: {reason}.", show(&path))));
         }
+        let names_folder = given.trim_end_matches('"').ends_with(is_separator);
+        // Collecting drops a last separator, which would make a link mean its target.
+        Ok(Self { path: path.components().collect(), names_folder })
     }
 }
 

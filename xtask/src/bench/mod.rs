@@ -6,6 +6,7 @@
 mod peers;
 mod process;
 mod side_by_side;
+mod storage;
 mod strain;
 mod table;
 
@@ -27,6 +28,8 @@ const SECTIONS: &[(&str, Section)] = &[
     ("actions", strain::actions),
     ("large", strain::large_windows),
     ("stopped", strain::stopped_app),
+    ("files", storage::files),
+    ("registry", storage::registry),
 ];
 
 /// What to measure.

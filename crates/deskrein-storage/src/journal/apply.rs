@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use deskrein_core::{Code, Error, Result};
 
-use super::change::{Swap, ending, remove_if_empty};
+use super::change::{Swap, ending, is_spelt, remove_if_empty, respell};
 use super::print::{Depth, Print, holds};
 use super::{Change, Made, Turn};
 use crate::disk;
@@ -154,7 +154,7 @@ impl Turn<'_> {
     /// Changes the letter case of a name, where both spellings mean the same entry.
     pub fn recase(self, summary: String, from: &Path, to: &Path) -> Result<Made> {
         let change = Change::Recase { from: from.into(), to: to.into() };
-        let id = self.record(summary, change, 0, |_| fs::rename(from, to).to("rename", from))?;
-        Ok(Made { id: Some(id), verified: crate::os::stored_name(to).as_deref() == to.file_name() })
+        let id = self.record(summary, change, 0, |_| respell(from, to))?;
+        Ok(Made { id: Some(id), verified: is_spelt(to) })
     }
 }

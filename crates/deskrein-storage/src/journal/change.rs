@@ -118,7 +118,7 @@ impl Change {
                 drop(set_aside);
                 swap.restore(kept, journal)
             }
-            Self::Recase { from, to } => fs::rename(to, from).to("rename", to),
+            Self::Recase { from, to } => respell(to, from),
             #[cfg(windows)]
             Self::Registry(change) => change.revert(kept),
             Self::Permanent => Ok(()),
@@ -163,7 +163,12 @@ impl Change {
                     Ok(is_kept && !holds(&swap.path, swap.before.as_ref(), cancel)?)
                 }
             }
-            Self::Recase { to, .. } => Ok(is_spelt(to)),
+            Self::Recase { from, to } => {
+                if disk::look(from)?.is_none() {
+                    disk::rename_new(&halfway(from), from).to("restore", from)?;
+                }
+                Ok(is_spelt(to))
+            }
             #[cfg(windows)]
             Self::Registry(change) => change.settle(kept),
             Self::Permanent => Ok(true),
@@ -189,8 +194,20 @@ pub fn remove_if_empty(folders: &[PathBuf]) {
     }
 }
 
-fn is_spelt(path: &Path) -> bool {
+pub fn is_spelt(path: &Path) -> bool {
     crate::os::stored_name(path).as_deref() == path.file_name()
+}
+
+fn halfway(path: &Path) -> PathBuf {
+    path.with_added_extension("deskrein")
+}
+
+/// Changes the letter case of a name. Some file systems take that for no change, so it takes two steps.
+pub fn respell(from: &Path, to: &Path) -> Result<()> {
+    let halfway = halfway(from);
+    disk::rename_new(from, &halfway)
+        .and_then(|()| disk::rename_new(&halfway, to))
+        .to("rename", from)
 }
 
 fn shorten(path: &Path, length: u64) -> Result<()> {

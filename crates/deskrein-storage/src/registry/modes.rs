@@ -231,3 +231,41 @@ pub fn delete_key(journal: &Journal, path: &KeyPath, keep: Keep, cancel: &Cancel
     let made = apply(turn, format!("delete {path}"), || Change::Key(path.clone()), &kept, delete)?;
     Ok(made.tell(format!("Registry key [{path}] deleted.")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::registry::View;
+
+    /// No program that comes with Windows makes a link, so this is not among the tests over MCP.
+    /// Needs an administrator.
+    #[test]
+    fn a_link_is_deleted_and_restored_and_its_target_is_left_alone() {
+        let (home, cancel) = (tempfile::tempdir().unwrap(), &Cancel::default());
+        let journal = &Journal::new(home.path());
+        let own = format!(r"Software\deskrein test {}", std::process::id());
+        let key = |below| KeyPath::parse(&format!(r"HKLM\{own}\{below}"), View::Bits64).unwrap();
+        let (target, link) = (key("target"), key(r"holder\link"));
+        for path in [&target, &key("holder")] {
+            set(journal, path, Some(("a", "kept")), None, Keep::Nothing, cancel).unwrap();
+        }
+        let leads_to = native::name(&format!(r"\Registry\Machine\{own}\target"));
+        let data = leads_to.into_iter().flat_map(u16::to_le_bytes).collect();
+        let (root, way) = Key::root(&link);
+        let value = Value { kind: native::REG_LINK, data };
+        root.create(&way, true, &[])
+            .unwrap()
+            .put(&native::name("SymbolicLinkValue"), Some(&value))
+            .unwrap();
+
+        for doomed in [&link, &key("holder")] {
+            delete_key(journal, doomed, Keep::ForUndo, cancel).unwrap();
+            assert_eq!(get(&link, "a").unwrap_err().code, Code::NotFound);
+            assert!(get(&target, "a").unwrap().ends_with("= kept"));
+            journal.undo(None, cancel).unwrap();
+            assert!(get(&link, "a").unwrap().ends_with("= kept"));
+        }
+        delete_key(journal, &key(""), Keep::Nothing, cancel).unwrap();
+        assert_eq!(exists(&key("")), Ok(false));
+    }
+}

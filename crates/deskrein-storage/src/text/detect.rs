@@ -57,15 +57,20 @@ pub fn classify(start: &[u8], named: Option<Form>) -> Content {
     if head.starts_with(b"%PDF-") {
         return Content::Binary(Some("PDF document"));
     }
-    if head.contains(&0) || head.iter().filter(|&&b| is_odd(b.into())).count() > 2 + head.len() / 16
-    {
+    let zeros = head.iter().filter(|&&byte| byte == 0).count();
+    let odd = head.iter().filter(|&&byte| is_odd(byte.into())).count();
+    if zeros > 0 || odd > 2 + head.len() / 16 {
+        if let Some(charset) = unmarked_unicode(head) {
+            return Content::Text(Form::of(charset, false));
+        }
         let format = FORMATS
             .iter()
             .find(|(at, magic, _)| head.get(*at..).is_some_and(|h| h.starts_with(magic)));
-        return match (format, unmarked_unicode(head)) {
-            (_, Some(charset)) => Content::Text(Form::of(charset, false)),
-            (format, None) => Content::Binary(format.map(|format| format.2)),
-        };
+        // Fixed-width exports, and logs after a crash, have a few NULs in what is otherwise text.
+        let padded_text = odd == zeros && zeros * 4 <= head.len() && head.contains(&b'\n');
+        if format.is_some() || !padded_text {
+            return Content::Binary(format.map(|format| format.2));
+        }
     }
     Content::Text(eight_bit(head, start))
 }
@@ -114,7 +119,8 @@ fn eight_bit(start: &[u8], bytes: &[u8]) -> Form {
     if good >= 3 * bad {
         return Form::PLAIN;
     }
-    declared.unwrap_or_else(|| guess(bytes))
+    let guessed = || local_by_default(bytes).unwrap_or_else(|| guess(bytes));
+    declared.unwrap_or_else(|| Form { charset: guessed(), bom: false, guessed: true })
 }
 
 /// The legacy encoding that an XML, HTML, Python or Ruby file says that it has.
@@ -139,7 +145,26 @@ fn declared(head: &[u8]) -> Option<Form> {
     form.filter(|form| matches!(form.charset, Charset::Legacy(_) | Charset::Oem(_)))
 }
 
-fn guess(bytes: &[u8]) -> Form {
+/// This machine's code page, or the Western one, for text that says too little to argue against it.
+/// Going by letter frequencies, a price list in `£` would be Polish.
+fn local_by_default(bytes: &[u8]) -> Option<Charset> {
+    let local =
+        crate::os::code_page().and_then(Charset::of_code_page).or(Charset::of_code_page(1252))?;
+    let mut kinds = Vec::new();
+    for run in bytes.split(u8::is_ascii).filter(|run| !run.is_empty()) {
+        if !kinds.contains(&run[0]) {
+            kinds.push(run[0]);
+        }
+        if kinds.len() > 3 || run.iter().any(|&byte| byte != run[0]) {
+            return None;
+        }
+    }
+    let fits = !local.decode(&kinds).contains(char::is_control);
+    (fits && matches!(local, Charset::Legacy(encoding) if encoding.is_single_byte()))
+        .then_some(local)
+}
+
+fn guess(bytes: &[u8]) -> Charset {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     let mut room = 64 << 10;
     for line in bytes.split_inclusive(|&b| b == b'\n' || b == b'\r').filter(|line| !line.is_ascii())
@@ -155,8 +180,7 @@ fn guess(bytes: &[u8]) -> Form {
     if room > 0 && bytes.len() < SAMPLE {
         detector.feed(b"\n", true);
     }
-    let encoding = detector.guess(region(), Utf8Detection::Deny);
-    Form { charset: Charset::Legacy(encoding), bom: false, guessed: true }
+    Charset::Legacy(detector.guess(region(), Utf8Detection::Deny))
 }
 
 /// A country whose legacy encoding is this machine's, which decides close cases.
@@ -213,6 +237,17 @@ mod tests {
     fn a_stray_byte_leaves_utf8_utf8_and_a_last_accent_is_no_cut_character() {
         assert_eq!(seen(&["é ü ñ ø ".as_bytes(), b"\xff"].concat()), "utf-8");
         assert_eq!(seen(b"un caf\xe9"), "windows-1252 (guessed)");
+    }
+
+    #[test]
+    fn a_few_signs_are_western_and_real_polish_is_polish() {
+        for western in [&b"price \xa35\n"[..], b"5 \xb5m \xbd\n", b"na\xefve\n"] {
+            assert_eq!(seen(western), "windows-1252 (guessed)");
+        }
+        assert_eq!(
+            seen(b"Za\xbf\xf3\xb3\xe6 g\xea\x9cl\xb9 ja\x9f\xf1\n"),
+            "windows-1250 (guessed)"
+        );
     }
 
     #[test]

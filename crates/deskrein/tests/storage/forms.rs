@@ -118,6 +118,15 @@ fn an_edit_keeps_stray_bytes_or_is_refused() {
 }
 
 #[test]
+fn text_with_a_nul_in_it_is_still_text() {
+    let desk = Desk::new();
+    desk.put("export.csv", "name,city\nZoë\0,Oslo\n");
+    desk.fs("read", "export.csv", json!({})).has("\nZoë\0,Oslo\n");
+    desk.fs("edit", "export.csv", json!({"old_text": "Oslo", "new_text": "Tromsø"})).ok();
+    assert_eq!(desk.text("export.csv"), "name,city\nZoë\0,Tromsø\n");
+}
+
+#[test]
 fn accents_far_into_a_file_decide_its_encoding_there() {
     let desk = Desk::new();
     let filler = format!("{}\n", "x".repeat(999)).repeat(1100);

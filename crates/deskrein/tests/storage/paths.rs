@@ -27,8 +27,9 @@ fn home_variables_and_quotes_are_understood() {
 #[cfg(unix)]
 #[test]
 fn a_relative_path_starts_at_the_desktop_or_else_at_home() {
-    let desk =
-        Desk::with(|command, root| drop(command.env("HOME", root).env_remove("XDG_CONFIG_HOME")));
+    let desk = Desk::with(|command, root| {
+        command.env("HOME", root).env_remove("XDG_CONFIG_HOME");
+    });
     let write = |name| {
         desk.client.call("FileSystem", json!({"mode": "write", "path": name, "content": ""})).ok()
     };

@@ -323,7 +323,9 @@ fn best(scene: &mut Scene, selector: &Selector, stack: &Stack, exact: bool) -> R
         let entry = scene.entry(at);
         let blocked = stack.blocker(&scene.outlines[at.0].window).is_some();
         let hidden = entry.spot.place == Place::Hidden;
-        (hidden, !entry.node.role.is_control(), blocked, entry.standing == Standing::Wrapper)
+        // Of what is hidden, only a menu item can be acted on.
+        let inert = hidden && entry.node.role != Role::MenuItem;
+        (hidden, inert, !entry.node.role.is_control(), blocked, entry.standing == Standing::Wrapper)
     };
     let top = found.iter().map(rank).min();
     found.retain(|at| Some(rank(at)) == top);

@@ -22,7 +22,7 @@ pub(super) struct Aim {
 }
 
 impl Aim {
-    /// ` on button "OK" @e4`, or nothing for a bare point.
+    /// ` Target: button "OK" @e4.`, or nothing for a bare point.
     pub fn on(&self) -> String {
         self.element.as_ref().map(|element| format!(" Target: {element}.")).unwrap_or_default()
     }
@@ -145,11 +145,7 @@ impl Act<'_> {
         let in_menus = drops_down
             || chain.any(|node| node.role == Role::MenuBar)
             || element.window.kind == WindowKind::Popup;
-        if need == Need::Press
-            && !in_menus
-            && stack.0.iter().any(|w| own_popup(&w))
-            && has_open_menu(scene)
-        {
+        if need == Need::Press && !in_menus && has_open_menu(scene, stack) {
             return Ok(Some("would not get the click: an open menu would take it. Close that with Shortcut esc.".into()));
         }
 
@@ -197,8 +193,9 @@ fn holds(popup: &Window, node: &Node) -> bool {
     })
 }
 
-fn has_open_menu(scene: &Scene) -> bool {
-    scene.outlines.iter().any(|outline| {
+pub(super) fn has_open_menu(scene: &Scene, stack: &Stack) -> bool {
+    let has_popup = |pid| stack.0.iter().any(|w| w.kind == WindowKind::Popup && w.pid == pid);
+    scene.outlines.iter().filter(|outline| has_popup(outline.window.pid)).any(|outline| {
         outline.entries.iter().any(|entry| {
             let parent = entry.parent.map(|parent| outline.entries[parent].node.role);
             let item = matches!(entry.node.role, Role::MenuItem | Role::Option);

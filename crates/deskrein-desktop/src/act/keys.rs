@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use deskrein_core::text::quote_start;
 use deskrein_core::{Chord, Code, Delivery, Error, Key, Permit, Result, States};
 
+use super::aim::has_open_menu;
 use super::focus::{Focus, not_actionable};
 use super::hands::Hands;
 use super::pointer::stopped_at;
@@ -260,6 +261,12 @@ impl Desktop<'_> {
             return Err(not_actionable(
                 "No window has the keyboard. Give window or a target.".into(),
             ));
+        }
+        if request.target.is_none()
+            && act.before.as_ref().is_some_and(|before| has_open_menu(&before.scene, &before.stack))
+            && !focus.field.as_ref().is_some_and(|field| field.node.is(States::EDITABLE))
+        {
+            return Err(not_actionable("An open menu would take the keys as commands. Choose from it, or close it with Shortcut esc.".into()));
         }
         let typed = act.type_into(&mut focus, request)?;
         let (text, delivery) = headline(&request.text, &focus, &typed);

@@ -13,8 +13,8 @@ use x11rb::protocol::xtest::ConnectionExt as _;
 use super::keyboard::Layout;
 use super::{OrBroken, Server, X11};
 
-/// How long the window manager gets to catch up.
-const MANAGER_PATIENCE: Duration = Duration::from_millis(250);
+/// How long the window manager gets to catch up. A changed layout keeps it busy for a while.
+const MANAGER_PATIENCE: Duration = Duration::from_secs(2);
 
 impl Server {
     /// Has the X server take one event as if from a device, and waits until it has.

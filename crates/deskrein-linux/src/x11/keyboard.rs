@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use deskrein_core::backend::Keyboard;
 use deskrein_core::{Cancel, Error, Key, Point, Press, Result};
+use x11rb::connection::Connection;
 use x11rb::protocol::xkb::{self, ConnectionExt as _, MapPart};
 use x11rb::protocol::xproto::{ConnectionExt, KEY_PRESS_EVENT, KEY_RELEASE_EVENT, ModMask};
 use xkeysym::{Keysym, key};
@@ -12,6 +13,8 @@ use xkeysym::{Keysym, key};
 use super::{OrBroken, Server};
 
 const CORE_KEYBOARD: u16 = 0x100;
+/// The device that XTEST keys come from. The X server makes it fourth, after its core devices.
+const XTEST_KEYBOARD: u16 = 5;
 /// Above this lie media keys and the like. Some layouts put `(` or `$` there, but not all apps agree.
 const LAST_PRINTING_KEY: u8 = 134;
 
@@ -32,8 +35,11 @@ pub(super) struct Layout<'a> {
     x: &'a Server,
     window: Option<u32>,
     strokes: HashMap<u32, Stroke>,
+    /// Every key as we found it.
+    keys: Vec<(u8, xkb::KeySymMap)>,
     /// The keys with no symbol, and what we have put on each.
     spare: Vec<(u8, Option<u32>)>,
+    key_by_key: bool,
     caps_locked: bool,
     caps_lifted: bool,
     down: Vec<(Key, Stroke)>,
@@ -105,11 +111,7 @@ impl<'a> Layout<'a> {
         x.conn.xkb_use_extension(1, 0).or_broken()?.reply().or_broken()?;
         // The core keyboard has the layout of the device used last. Releasing a key that is not
         // down reaches no app, but makes ours that device.
-        x.fake(
-            KEY_RELEASE_EVENT,
-            x11rb::connection::Connection::setup(&x.conn).min_keycode,
-            Point::default(),
-        )?;
+        x.fake(KEY_RELEASE_EVENT, x.conn.setup().min_keycode, Point::default())?;
         let state = x.conn.xkb_get_state(CORE_KEYBOARD).or_broken()?;
         let parts = MapPart::KEY_TYPES | MapPart::KEY_SYMS | MapPart::MODIFIER_MAP;
         let map = x.conn.xkb_get_map(
@@ -181,8 +183,10 @@ impl<'a> Layout<'a> {
             x,
             window,
             strokes,
+            keys,
             spare,
             caps_locked: locked & lock != 0,
+            key_by_key: false,
             caps_lifted: false,
             down: Vec::new(),
         })
@@ -213,10 +217,10 @@ impl<'a> Layout<'a> {
                 if !placed.contains(&wanted) {
                     let Some(slot) = free.next() else { break };
                     self.spare[slot].1 = Some(wanted);
-                    self.put(self.spare[slot].0, wanted)?;
                     placed.push(wanted);
                 }
             }
+            self.apply()?;
         }
         let code = borrowed(&self.spare, symbol).ok_or_else(|| {
             Error::unsupported("The keyboard layout lacks a character and has no unused key to put it on. Use SetValue.")
@@ -224,19 +228,65 @@ impl<'a> Layout<'a> {
         Ok(Stroke { code, with: Vec::new() })
     }
 
-    /// With the symbol on both levels, the X server does not pair a letter with its other case.
-    fn put(&self, code: u8, symbol: u32) -> Result<()> {
-        self.x
-            .conn
-            .change_keyboard_mapping(1, code, 2, &[symbol; 2])
-            .or_broken()?
-            .check()
-            .or_broken()
+    /// Puts the symbols of `self.spare` on their keys.
+    ///
+    /// Every app reloads the layout after each change, which takes a window manager tens of
+    /// milliseconds. So all keys change in one request, and only on our own device, which leaves the
+    /// person's keyboard alone. An old X server does not pass that on; there it goes key by key.
+    fn apply(&mut self) -> Result<()> {
+        if !self.key_by_key && self.apply_at_once().unwrap_or(false) {
+            return Ok(());
+        }
+        self.key_by_key = true;
+        self.spare.iter().try_for_each(|(code, symbol)| {
+            // With the symbol on both levels, a letter is not paired with its other case.
+            let change =
+                self.x.conn.change_keyboard_mapping(1, *code, 2, &[symbol.unwrap_or(0); 2]);
+            change.or_broken()?.check().or_broken()
+        })
+    }
+
+    fn apply_at_once(&self) -> Result<bool> {
+        let (Some(&(first, symbol)), Some(&(last, _))) = (self.spare.first(), self.spare.last())
+        else {
+            return Ok(false);
+        };
+        let changed = |(code, map): &(u8, xkb::KeySymMap)| match self
+            .spare
+            .iter()
+            .find(|(spare, _)| spare == code)
+        {
+            Some((_, Some(symbol))) => {
+                xkb::KeySymMap { kt_index: [0; 4], group_info: 1, width: 1, syms: vec![*symbol] }
+            }
+            _ => map.clone(),
+        };
+        let maps: Vec<_> = self
+            .keys
+            .iter()
+            .filter(|(code, _)| (first..=last).contains(code))
+            .map(changed)
+            .collect();
+        let (count, total) = (maps.len() as u8, maps.iter().map(|map| map.syms.len() as u16).sum());
+        let (conn, values) = (&self.x.conn, xkb::SetMapAux::new().syms(maps));
+        let (least, most) = (conn.setup().min_keycode, conn.setup().max_keycode);
+        #[rustfmt::skip]
+        let set = conn.xkb_set_map(
+            XTEST_KEYBOARD, 0u16.into(), least, most, 0, 0, first, count, total,
+            0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0u16.into(), &values,
+        );
+        set.or_broken()?.check().or_broken()?;
+        let now = conn.get_keyboard_mapping(first, 1).or_broken()?.reply().or_broken()?;
+        Ok(now.keysyms.first() == Some(&symbol.unwrap_or(0)))
+    }
+
+    fn has_borrowed(&self) -> bool {
+        self.spare.iter().any(|(_, symbol)| symbol.is_some())
     }
 
     /// An app looks a key up when it gets to the event, not when the event is made.
     fn let_app_read(&self) -> Result<()> {
-        if self.spare.iter().all(|(_, symbol)| symbol.is_none()) {
+        if !self.has_borrowed() {
             return Ok(());
         }
         let (until, never) = (Instant::now() + READ_PATIENCE, Cancel::default());
@@ -302,9 +352,10 @@ impl Drop for Layout<'_> {
         if self.caps_lifted {
             let _ = self.lock_caps(true);
         }
-        let _ = self.let_app_read();
-        for (code, _) in self.spare.iter().filter(|(_, symbol)| symbol.is_some()) {
-            let _ = self.put(*code, 0);
+        if self.has_borrowed() {
+            let _ = self.let_app_read();
+            self.spare.iter_mut().for_each(|(_, symbol)| *symbol = None);
+            let _ = self.apply();
         }
     }
 }

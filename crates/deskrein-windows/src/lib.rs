@@ -18,4 +18,6 @@ mod worker;
 #[cfg(windows)]
 pub use desktop::{connect, intercept};
 #[cfg(windows)]
-pub use system::process::{Identity, spawn_detached, wait_for_parent_exit};
+pub use system::process::{Identity, wait_for_parent_exit};
+#[cfg(windows)]
+pub use system::spawn::spawn_detached;

@@ -255,8 +255,12 @@ impl<S: Source> Catalog<S> {
     pub fn ancestors(&mut self, id: &ElementId) -> Result<Vec<Node>> {
         self.element(id)?;
         let mut nodes = Vec::new();
-        for ancestor in self.line(id).iter().skip(1) {
-            nodes.extend(self.refresh(ancestor)?.map(|found| found.node));
+        for pair in self.line(id).windows(2) {
+            let counted = Some(self.entries[&pair[0]].siblings).filter(|count| *count > 0);
+            let above = self.refresh(&pair[1])?.map(|found| found.node);
+            nodes.extend(
+                above.map(|node| Node { child_count: node.child_count.or(counted), ..node }),
+            );
         }
         Ok(nodes)
     }

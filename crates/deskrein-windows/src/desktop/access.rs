@@ -3,8 +3,8 @@
 use deskrein_core::{Result, Window};
 use windows::Win32::Foundation::HANDLE;
 use windows::Win32::System::RemoteDesktop::{
-    WTS_CURRENT_SESSION, WTS_SESSIONSTATE_LOCK, WTSDisconnected, WTSFreeMemory, WTSINFOEXW,
-    WTSQuerySessionInformationW, WTSSessionInfoEx,
+    WTS_CURRENT_SESSION, WTS_SESSIONSTATE_LOCK, WTS_SESSIONSTATE_UNLOCK, WTSDisconnected,
+    WTSFreeMemory, WTSINFOEXW, WTSQuerySessionInformationW, WTSSessionInfoEx,
 };
 use windows::Win32::System::StationsAndDesktops::{
     DESKTOP_CONTROL_FLAGS, DESKTOP_READOBJECTS, GetProcessWindowStation, GetThreadDesktop,
@@ -16,7 +16,7 @@ use windows::core::{Owned, PWSTR};
 use crate::rules::access::{Session, check_integrity};
 use crate::rules::text::from_wide;
 use crate::system::hwnd::Hwnd;
-use crate::system::process::Process;
+use crate::system::process::{Process, app_name};
 
 /// Fails while the desktop is locked, secure, disconnected or not there.
 pub fn check_desktop() -> Result<()> {
@@ -33,8 +33,11 @@ pub fn check_desktop() -> Result<()> {
     let ours = ours.ok().and_then(|desktop| name(HANDLE(desktop.0)));
     let session = Session {
         headless: station.is_some_and(|name| !name.eq_ignore_ascii_case("WinSta0")),
-        other_desktop: input.map_or(true, |input| name(HANDLE(input.0)) != ours),
-        ..terminal_state().unwrap_or_default()
+        // The secure desktop cannot be opened. Wine opens the ordinary one but does not name it.
+        other_desktop: input
+            .map_or(true, |input| name(HANDLE(input.0)).zip(ours).is_some_and(|(a, b)| a != b)),
+        ..terminal_state()
+            .unwrap_or_else(|| Session { locked: lock_screen_in_front(), ..Session::default() })
     };
     session.check()
 }
@@ -44,7 +47,7 @@ fn name(object: HANDLE) -> Option<String> {
     let (to, size) = (name.as_mut_ptr().cast(), size_of_val(&name) as u32);
     // SAFETY: `size` is that of the buffer.
     unsafe { GetUserObjectInformationW(object, UOI_NAME, Some(to), size, None) }.ok()?;
-    Some(from_wide(&name))
+    Some(from_wide(&name)).filter(|name| !name.is_empty())
 }
 
 /// The lock screen lies on the ordinary desktop, so only the session knows that it is locked.
@@ -67,9 +70,19 @@ fn terminal_state() -> Option<Session> {
     };
     Some(Session {
         disconnected: info.SessionState == WTSDisconnected,
-        locked: info.SessionFlags.cast_unsigned() == WTS_SESSIONSTATE_LOCK,
+        locked: match info.SessionFlags.cast_unsigned() {
+            WTS_SESSIONSTATE_LOCK => true,
+            WTS_SESSIONSTATE_UNLOCK => false,
+            _ => lock_screen_in_front(),
+        },
         ..Session::default()
     })
+}
+
+/// For when the session does not tell, as without Remote Desktop Services.
+fn lock_screen_in_front() -> bool {
+    let app = Hwnd::foreground().map(|window| app_name(window.pid()).to_lowercase());
+    matches!(app.as_deref(), Some("lockapp" | "logonui"))
 }
 
 /// Fails if Windows would drop what we send to `window`.

@@ -11,13 +11,13 @@ use windows::Win32::System::Registry::{HKEY_CURRENT_USER, HKEY_LOCAL_MACHINE};
 use windows::Win32::System::Threading::{CREATE_NEW_CONSOLE, DETACHED_PROCESS, GetProcessId};
 use windows::Win32::UI::Shell::*;
 use windows::Win32::UI::WindowsAndMessaging::{ASFW_ANY, AllowSetForegroundWindow, SW_SHOWNORMAL};
-use windows::core::{GUID, HRESULT, HSTRING, Interface, Owned, PCWSTR};
+use windows::core::{GUID, HRESULT, HSTRING, Interface, Owned, PCWSTR, w};
 
-use super::access;
-use crate::rules::launching::{add_if_new, app, command_line, program_name};
+use super::{access, input};
+use crate::rules::launching::{add_if_new, app, command_line, program_name, refused_outright};
 use crate::system::com::{Apartment, take_string};
 use crate::system::deadline::Errands;
-use crate::system::process::start_independent;
+use crate::system::spawn::start_independent;
 use crate::system::{refused, registry};
 
 /// The first argument of a launcher. The second is the [`InstalledApp::id`].
@@ -46,8 +46,9 @@ fn apps_folder() -> Option<Vec<InstalledApp>> {
     let mut apps = Vec::new();
     // SAFETY: the thread is in an apartment, `Next` writes within the slice, and each string is ours.
     unsafe {
-        let folder: IShellItem =
-            SHGetKnownFolderItem(&FOLDERID_AppsFolder, KF_FLAG_DEFAULT, None).ok()?;
+        let folder: IShellItem = SHCreateItemFromParsingName(w!("shell:AppsFolder"), None)
+            .or_else(|_| SHGetKnownFolderItem(&FOLDERID_AppsFolder, KF_FLAG_DEFAULT, None))
+            .ok()?;
         let items: IEnumShellItems = folder.BindToHandler(None, &BHID_EnumItems).ok()?;
         let next = || {
             let mut item = [None];
@@ -111,7 +112,11 @@ fn installed() -> Vec<InstalledApp> {
 /// Lets the app that is about to start come to the front, if we may grant that.
 fn allow_foreground() {
     // SAFETY: takes no pointer.
-    let _ = unsafe { AllowSetForegroundWindow(ASFW_ANY) };
+    let allow = || unsafe { AllowSetForegroundWindow(ASFW_ANY) };
+    // Only the source of the last input may.
+    if allow().is_err() && input::send_nothing().is_ok() {
+        let _ = allow();
+    }
 }
 
 impl Apps for StartMenu {
@@ -139,10 +144,17 @@ impl Apps for StartMenu {
                 format!("Windows has yet to {attempt}. It may be asking the person for leave.");
             return Err(Error::new(Code::Timeout, message).with_delivery(Delivery::Uncertain));
         }
-        match launcher.exit_code().unwrap_or(0).cast_signed() {
-            failure @ ..0 => Err(refused(attempt, &HRESULT(failure).into())),
+        match launcher.exit_code().map(u32::cast_signed) {
+            Some(failure @ ..0) if refused_outright(failure) => {
+                Err(refused(attempt, &HRESULT(failure).into()))
+            }
+            Some(failure @ ..0) => Err(refused(attempt, &HRESULT(failure).into()).after_sending()),
             // Process ids are multiples of four; anything else is the launcher's own failure.
-            pid => Ok((pid > 0 && pid % 4 == 0).then_some(pid.cast_unsigned())),
+            Some(pid) if pid % 4 == 0 => Ok((pid > 0).then_some(pid.cast_unsigned())),
+            _ => Err(Error::new(
+                Code::ActionFailed,
+                format!("The attempt to {attempt} broke off. App mode=list shows whether it runs."),
+            )),
         }
     }
 
@@ -165,17 +177,20 @@ pub fn launch_and_exit(id: &str) -> ! {
     let activator = packaged.and_then(|id| unsafe {
         let activator: IApplicationActivationManager =
             CoCreateInstance(&ApplicationActivationManager, None, CLSCTX_LOCAL_SERVER).ok()?;
-        activator.ActivateApplication(&HSTRING::from(id), None, AO_NOERRORUI).ok()
+        Some(activator.ActivateApplication(&HSTRING::from(id), None, AO_NOERRORUI))
     });
-    let pid = activator.map_or_else(|| open(id), Ok);
+    let tried = activator
+        .filter(|result| !result.as_ref().is_err_and(|cause| refused_outright(cause.code().0)));
+    let pid = tried.unwrap_or_else(|| open(id));
     std::process::exit(pid.map_or_else(|cause| cause.code().0, u32::cast_signed))
 }
 
 fn open(id: &str) -> windows::core::Result<u32> {
     let file = HSTRING::from(id);
+    let in_namespace = if id.starts_with(APPS_FOLDER) { SEE_MASK_INVOKEIDLIST } else { 0 };
     let mut order = SHELLEXECUTEINFOW {
         cbSize: size_of::<SHELLEXECUTEINFOW>() as u32,
-        fMask: SEE_MASK_NOASYNC | SEE_MASK_NOCLOSEPROCESS | SEE_MASK_FLAG_NO_UI,
+        fMask: in_namespace | SEE_MASK_NOASYNC | SEE_MASK_NOCLOSEPROCESS | SEE_MASK_FLAG_NO_UI,
         lpFile: PCWSTR(file.as_ptr()),
         nShow: SW_SHOWNORMAL.0,
         ..Default::default()

@@ -88,7 +88,10 @@ impl Capture for Screen {
         access::check_desktop()?;
         let hwnd = Hwnd::from(window.id);
         // A stretched window would come in its own, smaller pixels.
-        if hwnd.is_minimized() || hwnd.stretch() != 1.0 || !hwnd.answers(Duration::from_millis(200))
+        if hwnd.is_minimized()
+            || hwnd.cloak() != 0
+            || hwnd.stretch() != 1.0
+            || !hwnd.answers(Duration::from_millis(200))
         {
             return Ok(None);
         }

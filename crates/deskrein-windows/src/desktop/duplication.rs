@@ -9,7 +9,8 @@ use windows::Win32::Foundation::HMODULE;
 use windows::Win32::Graphics::Direct3D::D3D_DRIVER_TYPE_UNKNOWN;
 use windows::Win32::Graphics::Direct3D11::*;
 use windows::Win32::Graphics::Dxgi::Common::{
-    DXGI_FORMAT_B8G8R8A8_UNORM, DXGI_MODE_ROTATION_IDENTITY, DXGI_MODE_ROTATION_UNSPECIFIED,
+    DXGI_COLOR_SPACE_RGB_FULL_G22_NONE_P709, DXGI_FORMAT_B8G8R8A8_UNORM,
+    DXGI_MODE_ROTATION_IDENTITY, DXGI_MODE_ROTATION_UNSPECIFIED,
 };
 use windows::Win32::Graphics::Dxgi::*;
 use windows::core::Interface;
@@ -80,7 +81,8 @@ struct Monitor {
     adapter: IDXGIAdapter1,
     output: IDXGIOutput,
     bounds: Rect,
-    upright: bool,
+    /// It is neither rotated nor in HDR, whose light colours a duplication clips to white.
+    plain: bool,
     duplication: Option<Duplication>,
 }
 
@@ -106,12 +108,18 @@ impl Adapters {
                         about.Rotation,
                         DXGI_MODE_ROTATION_IDENTITY | DXGI_MODE_ROTATION_UNSPECIFIED
                     );
+                    let colours =
+                        output.cast::<IDXGIOutput6>().and_then(|output| output.GetDesc1());
+                    let plain = upright
+                        && colours.ok().is_none_or(|it| {
+                            it.ColorSpace == DXGI_COLOR_SPACE_RGB_FULL_G22_NONE_P709
+                        });
                     if about.AttachedToDesktop.as_bool() {
                         monitors.push(Monitor {
                             adapter: adapter.clone(),
                             output,
                             bounds,
-                            upright,
+                            plain,
                             duplication: None,
                         });
                     }
@@ -126,7 +134,7 @@ impl Adapters {
         unsafe { self.factory.IsCurrent() }.as_bool().then_some(())?;
         let mut pixels = None;
         for monitor in self.monitors.iter_mut().filter(|it| it.bounds.intersect(area).is_some()) {
-            if monitor.duplication.is_none() && monitor.upright {
+            if monitor.duplication.is_none() && monitor.plain {
                 monitor.duplication = Duplication::start(monitor);
             }
             let duplication = monitor.duplication.as_mut()?;

@@ -89,12 +89,20 @@ fn receiver(window: Hwnd) -> Hwnd {
     Hwnd::new(window.thread_state().hwndFocus).unwrap_or(window)
 }
 
+impl Devices {
+    /// `SendInput` reports success for a click that Windows drops.
+    fn check_pointer(&self) -> Result<()> {
+        top_level::check_foreground()?;
+        Hwnd::at(self.pointer()?).map_or(Ok(()), top_level::check_unlisted)
+    }
+}
+
 impl Input for Devices {
     fn check_reachable(&self, window: Option<&Window>) -> Result<()> {
         access::check_desktop()?;
         match window {
             Some(window) => access::check_window(window),
-            None => top_level::foreground().map_or(Ok(()), |window| access::check_window(&window)),
+            None => top_level::check_foreground(),
         }
     }
 
@@ -138,6 +146,9 @@ impl Input for Devices {
     }
 
     fn button(&self, button: Button, press: Press, _: u8) -> Result<()> {
+        if press == Press::Down {
+            self.check_pointer()?;
+        }
         // The events name physical buttons.
         let swapped = metric(SM_SWAPBUTTON) != 0;
         let (down, up) = match button {
@@ -149,6 +160,7 @@ impl Input for Devices {
     }
 
     fn wheel(&self, direction: Direction) -> Result<()> {
+        self.check_pointer()?;
         let (wheel, sign) = match direction {
             Direction::Up => (MOUSEEVENTF_WHEEL, 1),
             Direction::Down => (MOUSEEVENTF_WHEEL, -1),

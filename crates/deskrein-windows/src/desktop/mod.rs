@@ -18,7 +18,7 @@ use windows::Win32::UI::HiDpi::{
     DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2, SetProcessDpiAwarenessContext,
 };
 
-use crate::system::process;
+use crate::system::spawn;
 pub(crate) use top_level::is_listed;
 
 /// The desktop of this process. A locked or missing one fails each call, so that work can resume.
@@ -36,7 +36,7 @@ pub fn connect() -> Result<Backend> {
 ///
 /// `main` must call this first, because the back end starts its own executable.
 pub fn intercept() -> Option<ExitCode> {
-    process::keep_standard_streams_private();
+    spawn::keep_standard_streams_private();
     // SAFETY: takes no pointer. It fails, harmlessly, where the manifest has already said the same.
     let _ = unsafe { SetProcessDpiAwarenessContext(DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2) };
     let mut args = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned());

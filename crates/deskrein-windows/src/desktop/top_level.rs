@@ -18,7 +18,9 @@ use windows::core::BOOL;
 use super::{access, events, input, workspaces};
 use crate::rules::coordinates::with_invisible_border;
 use crate::rules::text::from_wide;
-use crate::rules::windows::{STORE_CONTENT, STORE_FRAME, TASKBAR, Traits, kind, shell_title};
+use crate::rules::windows::{
+    GHOST, STORE_CONTENT, STORE_FRAME, TASKBAR, Traits, kind, shell_title,
+};
 use crate::system::hwnd::{Hwnd, dpi};
 use crate::system::{process, rect, refused};
 
@@ -101,14 +103,30 @@ impl Survey {
     }
 }
 
-/// The foreground window, whether it is listed or not.
-pub fn foreground() -> Option<Window> {
-    Survey::new().describe(Hwnd::foreground()?.top(), true)
+/// Fails if input is dropped because of the foreground window's rights, wherever it is aimed.
+pub fn check_foreground() -> Result<()> {
+    Hwnd::foreground().filter(|window| window.class() != GHOST).map_or(Ok(()), check_unlisted)
+}
+
+/// Fails if input cannot reach `window`, which need not be in the list.
+pub fn check_unlisted(window: Hwnd) -> Result<()> {
+    let Some(described) = Survey::new().describe(window.top(), true) else { return Ok(()) };
+    if window.top().class() == GHOST {
+        let title = deskrein_core::text::quote(&described.title);
+        return Err(Error::new(
+            Code::Timeout,
+            format!("The app of {title} is frozen and takes no input."),
+        ));
+    }
+    access::check_window(&described)
 }
 
 /// Whether `window` has an entry of its own in the list of windows.
 pub fn is_listed(window: Hwnd) -> bool {
-    window.top() == window && window.is_visible() && Survey::new().describe(window, false).is_some()
+    window.top() == window
+        && window.is_visible()
+        && window.cloak() == 0
+        && Survey::new().describe(window, false).is_some()
 }
 
 fn display(monitor: HMONITOR) -> Option<Display> {
@@ -208,7 +226,7 @@ impl Windows for TopLevel {
         // SAFETY: takes no pointer.
         let switch = || unsafe { SetForegroundWindow(hwnd.raw()) }.as_bool();
         if !switch() {
-            foreground().map_or(Ok(()), |front| access::check_window(&front))?;
+            check_foreground()?;
             // Windows lets the source of the last input choose. A key would open the app's menu.
             input::send_nothing()?;
             if !switch() {

@@ -4,6 +4,7 @@ use std::io;
 use std::os::windows::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::time::Duration;
 
 use deskrein_core::backend::{Subscription, Tree, WindowTree};
 use deskrein_core::{Cancel, Result, Signal, Window};
@@ -11,11 +12,15 @@ use parking_lot::Mutex;
 use windows::Win32::System::Threading::DETACHED_PROCESS;
 
 use super::{access, events};
+use crate::system::hwnd::Hwnd;
 use crate::worker::pool::{Pool, Started};
 use crate::worker::{Look, PATIENCE};
 
 /// The first argument of a worker. The second is the id of its app's process.
 pub const COMMAND: &str = "--windows-tree-worker";
+
+/// Browsers gather changes to a page before they pass them on.
+const BROWSER_DELAY: Duration = Duration::from_millis(150);
 
 pub struct Trees(Arc<Pool>);
 
@@ -43,7 +48,11 @@ impl Tree for Trees {
     fn open(&self, window: &Window, cancel: &Cancel) -> Result<Box<dyn WindowTree>> {
         // Such a window would look empty, with no word of why.
         access::check_window(window)?;
-        Ok(Box::new(Look::new(self.0.clone(), window, cancel)))
+        let mut look = Look::new(self.0.clone(), window, cancel);
+        if Hwnd::from(window.id).holds_browser() {
+            look.event_delay = BROWSER_DELAY;
+        }
+        Ok(Box::new(look))
     }
 
     fn watch(&self, pid: Option<u32>, signal: &Signal) -> Result<Subscription> {

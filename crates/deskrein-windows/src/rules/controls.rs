@@ -10,7 +10,10 @@ pub enum Control {
     CheckBox {
         cycle: usize,
     },
-    Radio,
+    /// An `automatic` one clears the others of its group by itself.
+    Radio {
+        automatic: bool,
+    },
     GroupBox,
     Edit {
         multiline: bool,
@@ -55,7 +58,7 @@ impl Control {
                 2 | 5 => Self::CheckBox { cycle: 0 },
                 3 => Self::CheckBox { cycle: 2 },
                 6 => Self::CheckBox { cycle: 3 },
-                4 | 9 => Self::Radio,
+                kind @ (4 | 9) => Self::Radio { automatic: kind == 9 },
                 7 => Self::GroupBox,
                 _ => Self::PushButton,
             },
@@ -89,7 +92,7 @@ impl Control {
         match self {
             Self::PushButton => Role::Button,
             Self::CheckBox { .. } => Role::CheckBox,
-            Self::Radio => Role::Radio,
+            Self::Radio { .. } => Role::Radio,
             Self::GroupBox => Role::Group,
             Self::Edit { .. } => Role::TextBox,
             Self::Label { .. } => Role::Text,
@@ -113,7 +116,7 @@ impl Control {
         let when = |on: bool, state: States| if on { state } else { States::empty() };
         let own = match self {
             Self::PushButton | Self::Link => States::INVOKABLE,
-            Self::CheckBox { .. } | Self::Radio => States::CHECKABLE,
+            Self::CheckBox { .. } | Self::Radio { .. } => States::CHECKABLE,
             Self::Edit { multiline, password, read_only } => {
                 when(multiline, States::MULTILINE)
                     | when(password, States::PASSWORD)
@@ -142,8 +145,8 @@ impl Control {
     }
 }
 
-/// Whether a window of `class` builds its tree only once an assistive tool shows itself.
-pub fn sleeps(class: &str) -> bool {
+/// Whether `class` is Chromium's, Electron's, WebView2's or Firefox's.
+pub fn is_browser(class: &str) -> bool {
     class.starts_with("Chrome_") || class.starts_with("Mozilla")
 }
 

@@ -46,6 +46,17 @@ pub fn command_line(program: &str, args: &[String]) -> Result<String> {
     Ok(line)
 }
 
+/// Whether a launch that failed with `hresult` certainly started nothing.
+pub fn refused_outright(hresult: i32) -> bool {
+    // No such file or path, access denied, a bad argument, cancelled by the person, and the three
+    // that forbid an elevated caller to activate a Store app.
+    matches!(
+        hresult.cast_unsigned(),
+        0x8007_0002 | 0x8007_0003 | 0x8007_0005 | 0x8007_0057 | 0x8007_04c7 | 0x8027_0251
+            ..=0x8027_0253
+    )
+}
+
 /// The name of a program as [`deskrein_core::Window::app`] has it, if `path` is one.
 pub fn program_name(path: &str) -> Option<&str> {
     let (name, extension) = path.rsplit(['\\', '/']).next()?.rsplit_once('.')?;

@@ -3,6 +3,9 @@
 use deskrein_core::backend::Action;
 use deskrein_core::{Code, Error, Node, Result, Role, States};
 
+/// The one route whose `S_FALSE` says that nothing happened.
+pub const MSAA_SELECT: &str = "MSAA accSelect";
+
 /// One call of one pattern.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
@@ -38,10 +41,22 @@ impl Route {
 }
 
 /// The routes to try in order. For [`Action::Choose`], `node` is the option.
-pub fn for_action(action: &Action, node: &Node) -> Vec<Route> {
+pub fn for_action(action: &Action, node: &Node, framework: &str) -> Vec<Route> {
     use Route::*;
     let expand = |open| if open { Expand } else { Collapse };
+    // Windows presses a classic menu item, and opens a classic list's item, by input of its own,
+    // which would go to whatever window is in front. The caller's click is checked.
+    let classic = matches!(framework, "Win32" | "WinForm");
     match action {
+        Action::Invoke | Action::Toggle | Action::Select | Action::Expand(true)
+            if classic && node.role == Role::MenuItem =>
+        {
+            vec![]
+        }
+        Action::Invoke if node.role.is_item() => {
+            let open = node.is(States::EXPANDABLE).then(|| expand(!node.is(States::EXPANDED)));
+            (!classic).then_some(Invoke).into_iter().chain(open).chain([Select]).collect()
+        }
         Action::Invoke if node.role == Role::Radio => vec![Select, Invoke, LegacyDefault],
         Action::Invoke if node.is(States::CHECKABLE) => vec![Invoke, Toggle, LegacyDefault],
         Action::Invoke if node.is(States::EXPANDABLE) => {
@@ -67,6 +82,8 @@ pub fn for_action(action: &Action, node: &Node) -> Vec<Route> {
 pub enum Fault {
     /// It has no such method, so the call did nothing.
     Unsupported,
+    /// The same, unless it is an exception that a .NET app's handler threw half way.
+    NotImplemented,
     Disabled,
     /// The element or its process is no more.
     Gone,
@@ -77,16 +94,18 @@ pub enum Fault {
 impl Fault {
     pub fn of(hresult: i32) -> Self {
         match hresult.cast_unsigned() {
-            // E_NOTIMPL, E_NOINTERFACE, DISP_E_MEMBERNOTFOUND, UIA_E_NOTSUPPORTED
-            0x8000_4001 | 0x8000_4002 | 0x8002_0003 | 0x8004_0204 => Self::Unsupported,
+            // E_NOTIMPL, E_NOINTERFACE
+            0x8000_4001 | 0x8000_4002 => Self::NotImplemented,
+            // DISP_E_MEMBERNOTFOUND, UIA_E_NOTSUPPORTED
+            0x8002_0003 | 0x8004_0204 => Self::Unsupported,
             // UIA_E_ELEMENTNOTENABLED
             0x8004_0200 => Self::Disabled,
             // UIA_E_ELEMENTNOTAVAILABLE, CO_E_OBJNOTCONNECTED, RPC_E_DISCONNECTED, RPC_E_SERVER_DIED
             // and its _DNE, RPC_S_SERVER_UNAVAILABLE, RPC_S_CALL_FAILED, ERROR_INVALID_WINDOW_HANDLE
             0x8004_0201 | 0x8004_01fd | 0x8001_0108 | 0x8001_0007 | 0x8001_0012 | 0x8007_06ba
             | 0x8007_06be | 0x8007_0578 => Self::Gone,
-            // UIA_E_TIMEOUT, ERROR_TIMEOUT, RPC_E_TIMEOUT
-            0x8013_1505 | 0x8007_05b4 | 0x8001_011f => Self::Timeout,
+            // UIA_E_TIMEOUT, ERROR_TIMEOUT, RPC_E_TIMEOUT, RPC_E_CALL_REJECTED, RPC_E_SERVERCALL_RETRYLATER
+            0x8013_1505 | 0x8007_05b4 | 0x8001_011f | 0x8001_0001 | 0x8001_010a => Self::Timeout,
             _ => Self::Other,
         }
     }
@@ -98,7 +117,12 @@ pub fn outcome(action: &Action, route: &str, hresult: i32) -> Result<bool> {
     // These two only prepare for input, and doing either twice does no harm.
     let harmless = matches!(action, Action::Focus | Action::ScrollIntoView);
     match (hresult, Fault::of(hresult)) {
-        (S_FALSE, _) if harmless => Ok(false),
+        (S_FALSE, _) if harmless || route == MSAA_SELECT => Ok(false),
+        (_, Fault::NotImplemented)
+            if route.starts_with("MSAA") || route == Route::LegacyDefault.name() =>
+        {
+            Ok(false)
+        }
         (0, _) => Ok(true),
         (_, Fault::Unsupported) => Ok(false),
         (_, Fault::Timeout) => Err(crate::worker::stalled().after_sending()),
@@ -133,10 +157,23 @@ mod tests {
 
     #[test]
     fn only_a_call_that_certainly_did_nothing_lets_another_route_try() {
-        let after = |code: u32| outcome(&Action::Invoke, "", code.cast_signed());
+        let after = |code: u32| outcome(&Action::Invoke, "UIA Invoke", code.cast_signed());
         assert_eq!(after(0), Ok(true));
-        assert_eq!(after(0x8000_4001), Ok(false));
-        for doubtful in [1, 0x8000_4005, 0x8013_1509, 0x8013_1505, 0x8004_0201, 0x8001_0108] {
+        assert_eq!(after(0x8004_0204), Ok(false));
+        assert_eq!(
+            outcome(&Action::Invoke, "MSAA accDoDefaultAction", 0x8000_4001_u32.cast_signed()),
+            Ok(false)
+        );
+        for doubtful in [
+            1,
+            0x8000_4001,
+            0x8000_4002,
+            0x8000_4005,
+            0x8013_1509,
+            0x8013_1505,
+            0x8004_0201,
+            0x8001_0108,
+        ] {
             assert_eq!(after(doubtful).unwrap_err().delivery, Delivery::Uncertain, "{doubtful:x}");
         }
         assert_eq!(after(0x8004_0200).unwrap_err().delivery, Delivery::NotDelivered);
@@ -147,7 +184,7 @@ mod tests {
     fn toggling_or_selecting_an_item_never_opens_it() {
         let item = unnamed_node(Role::ListItem, "setup.exe");
         for action in [Action::Toggle, Action::Select, Action::Expand(true), Action::Focus] {
-            let routes = for_action(&action, &item);
+            let routes = for_action(&action, &item, "XAML");
             assert!(!routes.contains(&Route::Invoke) && !routes.contains(&Route::LegacyDefault));
         }
     }
@@ -156,6 +193,18 @@ mod tests {
     fn invoking_an_open_menu_closes_it() {
         let mut menu = unnamed_node(Role::MenuItem, "File");
         menu.states = States::EXPANDABLE | States::EXPANDED;
-        assert_eq!(for_action(&Action::Invoke, &menu)[..2], [Route::Invoke, Route::Collapse]);
+        assert_eq!(
+            for_action(&Action::Invoke, &menu, "WPF")[..2],
+            [Route::Invoke, Route::Collapse]
+        );
+    }
+
+    #[test]
+    fn no_route_makes_windows_send_input_of_its_own() {
+        assert_eq!(for_action(&Action::Invoke, &unnamed_node(Role::MenuItem, "Open"), "Win32"), []);
+        assert_eq!(
+            for_action(&Action::Invoke, &unnamed_node(Role::ListItem, "a"), "Win32"),
+            [Route::Select]
+        );
     }
 }

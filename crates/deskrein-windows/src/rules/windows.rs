@@ -16,6 +16,8 @@ const EX_NO_ACTIVATE: u32 = 0x0800_0000;
 pub const STORE_FRAME: &str = "ApplicationFrameWindow";
 /// The window of the Store app itself, and of Start, search and the notification centre.
 pub const STORE_CONTENT: &str = "Windows.UI.Core.CoreWindow";
+/// The pale copy that Windows lays over a frozen window.
+pub const GHOST: &str = "Ghost";
 pub const TASKBAR: &str = "Shell_TrayWnd";
 
 /// What is known of a visible top-level window without asking its app.
@@ -40,8 +42,8 @@ pub fn kind(window: Traits) -> Option<WindowKind> {
         TASKBAR | "Shell_SecondaryTrayWnd" => return Some(WindowKind::Shell),
         "Progman" | "WorkerW" => return window.has_icons.then_some(WindowKind::Shell),
         "#32768" | "ComboLBox" => return Some(WindowKind::Popup),
-        // A ghost is the pale copy that Windows lays over a frozen window.
-        "tooltips_class32" | "SysShadow" | "Ghost" | "IME" | "MSCTFIME UI" => return None,
+
+        "tooltips_class32" | "SysShadow" | GHOST | "IME" | "MSCTFIME UI" => return None,
         "MSO_BORDEREFFECT_WINDOW_CLASS" | "VisualStudioGlowWindow" => return None,
         STORE_CONTENT => return window.titled.then_some(WindowKind::Normal),
         _ => {}

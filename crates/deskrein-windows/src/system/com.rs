@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use windows::Win32::Foundation::SysAllocString;
 use windows::Win32::System::Com::{
     COINIT, COINIT_APARTMENTTHREADED, COINIT_DISABLE_OLE1DDE, COINIT_MULTITHREADED, CoInitializeEx,
     CoTaskMemFree, CoUninitialize, IDispatch,
@@ -9,7 +10,7 @@ use windows::Win32::System::Com::{
 use windows::Win32::System::Variant::{
     VARENUM, VARIANT, VT_ARRAY, VT_BOOL, VT_BSTR, VT_DISPATCH, VT_I4, VT_R8, VT_UI4,
 };
-use windows::core::{Interface, PWSTR};
+use windows::core::{BSTR, Interface, PWSTR, w};
 
 use crate::rules::text::from_wide;
 
@@ -59,6 +60,12 @@ impl<T: Interface> Shared<T> {
     pub fn get(&self) -> &T {
         &self.0
     }
+}
+
+/// `text` as a `BSTR` that is not null when it is empty, which providers would reject.
+pub fn string(text: &str) -> BSTR {
+    // SAFETY: the literal ends with NUL, and the copy is ours.
+    if text.is_empty() { unsafe { SysAllocString(w!("")) } } else { text.into() }
 }
 
 /// Reads and frees a string.

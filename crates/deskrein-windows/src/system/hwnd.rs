@@ -85,6 +85,14 @@ impl Hwnd {
         all
     }
 
+    /// Whether it is a browser's window, or has a web view inside.
+    pub fn holds_browser(self) -> bool {
+        [self]
+            .into_iter()
+            .chain(self.descendants())
+            .any(|it| crate::rules::controls::is_browser(&it.class()))
+    }
+
     /// Its visible child windows, topmost first, which in a dialog is the tab order.
     pub fn children(self) -> Vec<Self> {
         let siblings =

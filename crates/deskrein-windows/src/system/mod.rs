@@ -5,6 +5,7 @@ pub mod deadline;
 pub mod hwnd;
 pub mod process;
 pub mod registry;
+pub mod spawn;
 
 use deskrein_core::{Code, Error, Rect};
 use windows::Win32::Foundation::{E_ACCESSDENIED, RECT};

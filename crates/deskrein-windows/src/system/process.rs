@@ -1,38 +1,30 @@
-//! Processes: who they are, and starting ones that outlive us.
+//! Other processes, and who runs them.
 
-use std::ffi::c_void;
 use std::io;
-use std::os::windows::process::CommandExt;
+
 use std::path::Path;
-use std::process::{Child, Command};
+
 use std::time::Duration;
 
-use windows::Win32::Foundation::{
-    FILETIME, HANDLE, HANDLE_FLAG_INHERIT, HANDLE_FLAGS, HLOCAL, SetHandleInformation,
-    WAIT_OBJECT_0,
-};
+use windows::Win32::Foundation::{FILETIME, HANDLE, HLOCAL, WAIT_OBJECT_0};
 use windows::Win32::Security::Authorization::ConvertSidToStringSidW;
 use windows::Win32::Security::{
     GetSidSubAuthority, GetSidSubAuthorityCount, GetTokenInformation, PSID, SID_AND_ATTRIBUTES,
     TOKEN_INFORMATION_CLASS, TOKEN_QUERY, TokenIntegrityLevel, TokenUser,
 };
-use windows::Win32::System::Console::{
-    GetStdHandle, STD_ERROR_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE,
-};
 use windows::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
 };
-use windows::Win32::System::Environment::{CreateEnvironmentBlock, DestroyEnvironmentBlock};
+
 use windows::Win32::System::RemoteDesktop::ProcessIdToSessionId;
 use windows::Win32::System::Threading::*;
-use windows::Win32::UI::WindowsAndMessaging::GetShellWindow;
-use windows::core::{HSTRING, Owned, PCWSTR, PWSTR};
 
-use super::hwnd::Hwnd;
-use crate::rules::text::{from_wide, to_wide};
+use windows::core::{Owned, PWSTR};
+
+use crate::rules::text::from_wide;
 
 /// An open process. While it is open, its id names no other.
-pub struct Process(Owned<HANDLE>);
+pub struct Process(pub(super) Owned<HANDLE>);
 
 impl Process {
     pub fn open(pid: u32, rights: PROCESS_ACCESS_RIGHTS) -> Option<Self> {
@@ -88,7 +80,10 @@ impl Process {
         Some(u64::from(start.dwHighDateTime) << 32 | u64::from(start.dwLowDateTime))
     }
 
-    fn token(&self, rights: windows::Win32::Security::TOKEN_ACCESS_MASK) -> Option<Owned<HANDLE>> {
+    pub(super) fn token(
+        &self,
+        rights: windows::Win32::Security::TOKEN_ACCESS_MASK,
+    ) -> Option<Owned<HANDLE>> {
         let mut token = Owned::<HANDLE>::default();
         // SAFETY: the token is written to a place that closes it.
         unsafe { OpenProcessToken(*self.0, rights, &mut *token) }.ok().map(|()| token)
@@ -153,6 +148,11 @@ impl Identity {
         Process::inspect(pid).and_then(read).ok_or_else(unknown)
     }
 
+    /// Whether it is the user of `other`, with no more rights.
+    pub(super) fn is_within(&self, other: &Self) -> bool {
+        self.user == other.user && self.integrity <= other.integrity
+    }
+
     /// A security descriptor, in SDDL, that admits this user alone and at no lower integrity.
     pub fn only(&self) -> String {
         format!("D:P(A;;GA;;;{})S:(ML;;NWNR;;;S-1-16-{})", self.user, self.integrity)
@@ -196,119 +196,4 @@ pub fn wait_for_parent_exit() -> bool {
         (parent.started()? <= Process::current()?.started()?).then_some(parent)
     };
     parent().is_some_and(|parent| parent.ends(None))
-}
-
-/// Keeps children from inheriting the client's pipes, which would then never close.
-pub fn keep_standard_streams_private() {
-    for stream in [STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE] {
-        // SAFETY: takes no pointer. `Stdio::inherit` still works, since it duplicates the handle.
-        let _ = unsafe {
-            GetStdHandle(stream)
-                .and_then(|it| SetHandleInformation(it, HANDLE_FLAG_INHERIT.0, HANDLE_FLAGS(0)))
-        };
-    }
-}
-
-/// Starts `command` with no console, and outside our job if the job allows that.
-pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
-    let detached = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP;
-    match command.creation_flags((detached | CREATE_BREAKAWAY_FROM_JOB).0).spawn() {
-        Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
-            command.creation_flags(detached.0).spawn()
-        }
-        result => result,
-    }
-}
-
-/// Our variables, completed and corrected by the user's own: clients pass on only a few.
-struct Environment(*mut c_void);
-
-impl Environment {
-    fn of_user() -> Option<Self> {
-        use windows::Win32::Security::{TOKEN_DUPLICATE, TOKEN_IMPERSONATE};
-        let token = Process::current()?.token(TOKEN_QUERY | TOKEN_DUPLICATE | TOKEN_IMPERSONATE)?;
-        let mut block = std::ptr::null_mut();
-        // SAFETY: writes to a local.
-        unsafe { CreateEnvironmentBlock(&mut block, Some(*token), true) }.ok().map(|()| Self(block))
-    }
-}
-
-impl Drop for Environment {
-    fn drop(&mut self) {
-        // SAFETY: the block came from `CreateEnvironmentBlock`.
-        let _ = unsafe { DestroyEnvironmentBlock(self.0) };
-    }
-}
-
-/// Starts a process that inherits no handle and that the end of our job does not end.
-///
-/// Where the job forbids leaving, the process is made a child of the desktop's shell, as if the
-/// person had started it. Without a shell it stays in the job.
-pub fn start_independent(
-    line: &str,
-    folder: Option<&Path>,
-    console: PROCESS_CREATION_FLAGS,
-) -> windows::core::Result<(Process, u32)> {
-    use windows::Win32::Foundation::E_ACCESSDENIED;
-    let (environment, folder) = (Environment::of_user(), folder.map(HSTRING::from));
-    let create = |flags, attributes| {
-        let mut line = to_wide(line);
-        let mut startup = STARTUPINFOEXW { lpAttributeList: attributes, ..Default::default() };
-        startup.StartupInfo.cb = size_of::<STARTUPINFOEXW>() as u32;
-        let flags = flags | console | CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT;
-        let block = environment.as_ref().map(|block| block.0.cast_const());
-        let folder = folder.as_ref().map_or(PCWSTR::null(), |folder| PCWSTR(folder.as_ptr()));
-        let (line, startup) = (Some(PWSTR(line.as_mut_ptr())), (&raw const startup).cast());
-        let mut made = PROCESS_INFORMATION::default();
-        // SAFETY: all that the pointers lead to outlives the call, and both new handles are ours.
-        unsafe {
-            CreateProcessW(
-                None, line, None, None, false, flags, block, folder, startup, &mut made,
-            )?;
-            drop(Owned::new(made.hThread));
-            Ok((Process(Owned::new(made.hProcess)), made.dwProcessId))
-        }
-    };
-    let plain = PROCESS_CREATION_FLAGS(0);
-    let with_parent = |parent: Option<&Process>, flags| -> windows::core::Result<_> {
-        let (mut room, handle) = ([0usize; 32], parent.map(Process::handle));
-        let (list, mut size) =
-            (LPPROC_THREAD_ATTRIBUTE_LIST(room.as_mut_ptr().cast()), size_of_val(&room));
-        // SAFETY: `room` is aligned and holds a list of one attribute; it and `handle` outlive the list.
-        unsafe {
-            InitializeProcThreadAttributeList(Some(list), 1, None, &mut size)?;
-            let set = handle.as_ref().map_or(Ok(()), |handle| {
-                let (name, value) =
-                    (PROC_THREAD_ATTRIBUTE_PARENT_PROCESS as usize, std::ptr::from_ref(handle));
-                UpdateProcThreadAttribute(
-                    list,
-                    0,
-                    name,
-                    Some(value.cast()),
-                    size_of::<HANDLE>(),
-                    None,
-                    None,
-                )
-            });
-            let made = set.and_then(|()| create(flags, list));
-            DeleteProcThreadAttributeList(list);
-            made
-        }
-    };
-    match with_parent(None, CREATE_BREAKAWAY_FROM_JOB) {
-        Err(cause) if cause.code() == E_ACCESSDENIED => {
-            let adopted = shell().and_then(|shell| with_parent(Some(&shell), plain).ok());
-            adopted.map_or_else(|| with_parent(None, plain), Ok)
-        }
-        result => result,
-    }
-}
-
-/// The desktop's shell, if it is the same user's and has no more rights than we have.
-fn shell() -> Option<Process> {
-    // SAFETY: takes no pointer.
-    let pid = Hwnd::new(unsafe { GetShellWindow() })?.pid();
-    let (ours, its) = (Identity::of(std::process::id()).ok()?, Identity::of(pid).ok()?);
-    let fit = its.user == ours.user && its.integrity <= ours.integrity;
-    fit.then(|| Process::open(pid, PROCESS_CREATE_PROCESS))?
 }

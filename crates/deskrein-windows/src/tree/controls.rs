@@ -24,6 +24,11 @@ pub fn kind(window: Hwnd) -> Control {
     }
 }
 
+/// Windows Forms makes its check boxes and radio buttons so too.
+pub fn is_owner_drawn_button(window: Hwnd) -> bool {
+    kind(window) == Control::PushButton && window.style() & 0xf == BS_OWNERDRAW as u32
+}
+
 /// The child windows that are elements of their own, and not parts of a control.
 pub fn inner_windows(window: Hwnd) -> Vec<Hwnd> {
     let mut inner = match kind(window) {
@@ -47,7 +52,10 @@ pub fn is_password(window: Hwnd) -> Result<bool> {
 /// The text of the label just before it in the tab order, which is how Windows names a field.
 pub fn label(window: Hwnd) -> Result<String> {
     let earlier = std::iter::successors(window.related(GW_HWNDPREV), |it| it.related(GW_HWNDPREV));
-    match earlier.take(8).find(|sibling| sibling.style() & WS_VISIBLE.0 != 0) {
+    // A label may be hidden, to name a field for screen readers alone.
+    let counts =
+        |it: &Hwnd| it.style() & WS_VISIBLE.0 != 0 || matches!(kind(*it), Control::Label { .. });
+    match earlier.take(8).find(counts) {
         Some(sibling) if matches!(kind(sibling), Control::Label { .. } | Control::GroupBox) => {
             caption(sibling)
         }
@@ -111,11 +119,13 @@ pub fn read(window: Hwnd) -> Result<Option<Found<Element>>> {
     let ask =
         |message, wparam| send(window, message, wparam, 0).map(|answer| f64::from(answer as i32));
     match kind {
-        Control::CheckBox { .. } | Control::Radio => match send(window, BM_GETCHECK, 0, 0)? {
-            1 => node.states |= States::CHECKED,
-            2 => node.states |= States::MIXED,
-            _ => {}
-        },
+        Control::CheckBox { .. } | Control::Radio { .. } => {
+            match send(window, BM_GETCHECK, 0, 0)? {
+                1 => node.states |= States::CHECKED,
+                2 => node.states |= States::MIXED,
+                _ => {}
+            }
+        }
         Control::Edit { .. } if is_password(window)? => node.states |= States::PASSWORD,
         Control::Edit { .. } => node.value = value(window, Node::VALUE_LIMIT)?,
         Control::ComboBox { .. } => {

@@ -1,9 +1,12 @@
 //! UI Automation's events, for the frameworks that raise few WinEvents: WPF, XAML and Qt.
 //!
-//! Adding and removing a handler is slow and must stay on one thread. So a thread listens from the
-//! first look at a window until some time after the last, and no call waits for it.
+//! Adding and removing a handler is slow, and a process must do both on one thread. That thread
+//! listens to a window from the first look at it until some time after the last look at any, and no
+//! call waits for it.
 
-use std::sync::mpsc::{self, Sender};
+use std::collections::HashSet;
+use std::sync::LazyLock;
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::time::Duration;
 
 use windows::Win32::System::Com::SAFEARRAY;
@@ -18,6 +21,9 @@ use crate::worker::protocol::Report;
 
 const LINGER: Duration = Duration::from_secs(30);
 
+/// A busy page raises thousands of events; the server hears of them no more often than this.
+const PACE: Duration = Duration::from_millis(10);
+
 const PROPERTIES: [UIA_PROPERTY_ID; 8] = [
     UIA_NamePropertyId,
     UIA_IsEnabledPropertyId,
@@ -29,31 +35,42 @@ const PROPERTIES: [UIA_PROPERTY_ID; 8] = [
     UIA_SelectionItemIsSelectedPropertyId,
 ];
 
-#[derive(Default)]
-pub struct Listener(Option<Sender<()>>);
-
-impl Listener {
-    pub fn keep_listening(&mut self, window: Hwnd) {
-        if self.0.as_ref().is_some_and(|thread| thread.send(()).is_ok()) {
-            return;
-        }
+pub fn keep_listening(window: Hwnd) {
+    static LOOKS: LazyLock<Sender<Hwnd>> = LazyLock::new(|| {
         let (sender, looks) = mpsc::channel();
-        self.0 = Some(sender);
-        let _ = std::thread::Builder::new().spawn(move || {
-            let _apartment = Apartment::multithreaded();
-            let Some(automation) = uia::automation() else { return };
-            // Without these events there are still WinEvents, and waits look again by themselves.
-            let _ = subscribe(&automation, window);
-            while looks.recv_timeout(LINGER).is_ok() {}
-            drop(looks);
-            // SAFETY: removes only the handlers of this object, on the thread that added them.
-            let _ = unsafe { automation.RemoveAllEventHandlers() };
-        });
+        std::thread::spawn(move || listen(&looks));
+        sender
+    });
+    let _ = LOOKS.send(window);
+}
+
+fn listen(looks: &Receiver<Hwnd>) {
+    let _apartment = Apartment::multithreaded();
+    let Some(automation) = uia::automation() else { return };
+    let (changed, changes) = mpsc::sync_channel(1);
+    std::thread::spawn(move || {
+        for () in changes {
+            report::send(&Report::Changed);
+            std::thread::sleep(PACE);
+        }
+    });
+    for first in looks {
+        let mut heard = HashSet::new();
+        for window in
+            [first].into_iter().chain(std::iter::from_fn(|| looks.recv_timeout(LINGER).ok()))
+        {
+            if heard.insert(window) {
+                // Without these events there are still WinEvents, and waits look again by themselves.
+                let _ = subscribe(&automation, window, Handler(changed.clone()));
+            }
+        }
+        // SAFETY: takes nothing, and runs on the thread that added the handlers.
+        let _ = unsafe { automation.RemoveAllEventHandlers() };
     }
 }
 
-fn subscribe(automation: &IUIAutomation, window: Hwnd) -> Result<()> {
-    let structure: IUIAutomationStructureChangedEventHandler = Handler.into();
+fn subscribe(automation: &IUIAutomation, window: Hwnd, handler: Handler) -> Result<()> {
+    let structure: IUIAutomationStructureChangedEventHandler = handler.into();
     let property: IUIAutomationPropertyChangedEventHandler = structure.cast()?;
     // SAFETY: UI Automation copies the list and keeps its own references to the handler.
     unsafe {
@@ -70,7 +87,7 @@ fn subscribe(automation: &IUIAutomation, window: Hwnd) -> Result<()> {
 }
 
 #[implement(IUIAutomationStructureChangedEventHandler, IUIAutomationPropertyChangedEventHandler)]
-struct Handler;
+struct Handler(SyncSender<()>);
 
 impl IUIAutomationStructureChangedEventHandler_Impl for Handler_Impl {
     fn HandleStructureChangedEvent(
@@ -79,7 +96,7 @@ impl IUIAutomationStructureChangedEventHandler_Impl for Handler_Impl {
         _: StructureChangeType,
         _: *const SAFEARRAY,
     ) -> Result<()> {
-        report::send(&Report::Changed);
+        let _ = self.0.try_send(());
         Ok(())
     }
 }
@@ -91,7 +108,7 @@ impl IUIAutomationPropertyChangedEventHandler_Impl for Handler_Impl {
         _: UIA_PROPERTY_ID,
         _: &VARIANT,
     ) -> Result<()> {
-        report::send(&Report::Changed);
+        let _ = self.0.try_send(());
         Ok(())
     }
 }

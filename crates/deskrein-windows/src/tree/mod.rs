@@ -19,18 +19,23 @@ mod wake;
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use deskrein_core::backend::Action;
-use deskrein_core::{Code, Error, Point, Result, Role};
+use deskrein_core::{Code, Error, Point, Result, Role, States};
 pub use serve::serve;
 use windows::Win32::UI::Accessibility::UiaHasServerSideProvider;
+
+use windows::Win32::UI::WindowsAndMessaging::WM_NULL;
 
 use crate::catalog::{Found, Page, Source};
 use crate::rules::controls::Control;
 use crate::rules::routes::Fault;
 use crate::system::hwnd::Hwnd;
 use crate::worker::stalled;
+
+/// How long a window in which UI Automation stalled is read without it.
+const UIA_REST: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 enum Element {
@@ -47,6 +52,20 @@ fn answered<T>(result: windows::core::Result<T>) -> Result<Option<T>> {
     }
     report::progress();
     Ok(result.ok())
+}
+
+/// Like [`answered`], but `None` only if the app says that there is no such element.
+fn present<T>(result: windows::core::Result<T>) -> Result<Option<T>> {
+    match result.as_ref().map_err(|cause| cause.code().0) {
+        // The code is 0 for a null result.
+        Err(code @ ..0) if matches!(Fault::of(code), Fault::Other | Fault::Disabled) => {
+            Err(Error::new(
+                Code::TreeUnreadable,
+                format!("the app answered with error {code:#010x}. Try again."),
+            ))
+        }
+        _ => answered(result),
+    }
 }
 
 /// Reads `range` of `total` children one by one, for as long as there is time.
@@ -71,34 +90,28 @@ struct Reader {
     uia: Option<uia::Client>,
     /// UI Automation showed nothing in this window, though there is something.
     uia_is_blind: bool,
+    /// When it last stalled though the app took messages, as it does behind some dialogs.
+    uia_stalled: Option<Instant>,
     /// The provider of each window that this look has asked for one.
     providers: HashMap<Hwnd, Option<Element>>,
     waker: wake::Waker,
-    listener: listen::Listener,
 }
 
 impl Reader {
     fn new(window: Hwnd) -> Self {
-        let (providers, waker, listener) = Default::default();
-        Self {
-            window,
-            uia: uia::Client::new(window),
-            uia_is_blind: false,
-            providers,
-            waker,
-            listener,
-        }
+        let (providers, waker, uia_is_blind, uia_stalled) = Default::default();
+        Self { window, uia: uia::Client::new(window), uia_is_blind, uia_stalled, providers, waker }
     }
 
     fn next_look(&mut self) -> Result<()> {
         self.providers.clear();
         // For a frozen app UI Automation may wait, and then give an empty window as if all were well.
-        messages::send(self.window, windows::Win32::UI::WindowsAndMessaging::WM_NULL, 0, 0)?;
+        messages::send(self.window, WM_NULL, 0, 0)?;
         self.waker.wake(self.window)?;
         if let Some(uia) = &mut self.uia {
             uia.next_look();
             if uia.is_whole() && !self.uia_is_blind {
-                self.listener.keep_listening(self.window);
+                listen::keep_listening(self.window);
             }
         }
         Ok(())
@@ -106,14 +119,32 @@ impl Reader {
 
     /// The root as UI Automation has it, if that shows what is in the window.
     fn uia_root(&mut self) -> Result<Option<Found<Element>>> {
-        let Some(uia) = self.uia.as_mut().filter(|uia| uia.is_whole()) else { return Ok(None) };
-        let Some(root) = uia.of_window(self.window)? else { return Ok(None) };
-        let blind = !uia.shows_content(&root)? && {
+        let resting = self.uia_stalled.is_some_and(|when| when.elapsed() < UIA_REST);
+        let Some(uia) = self.uia.as_mut().filter(|uia| uia.is_whole() && !resting) else {
+            return Ok(None);
+        };
+        let read = || -> Result<_> {
+            let root = uia.of_window(self.window)?;
+            Ok((root.as_ref().map_or(Ok(false), |root| uia.shows_content(root))?, root))
+        };
+        let (content, root) = match read() {
+            Err(error)
+                if error.code == Code::Timeout
+                    && self.window.answers(Duration::from_millis(100)) =>
+            {
+                report::progress();
+                (self.uia_stalled, self.uia_is_blind) = (Some(Instant::now()), true);
+                return Ok(None);
+            }
+            Err(error) if error.code == Code::TreeUnreadable => (false, None),
+            read => read?,
+        };
+        let blind = !content && {
             self.uia_is_blind = true;
             !self.window.children().is_empty() || self.provider(self.window)?.is_some()
         };
         self.uia_is_blind = blind;
-        Ok((!blind).then_some(root))
+        Ok(root.filter(|_| !blind))
     }
 
     /// The element whose children are what `window` draws by itself.
@@ -128,11 +159,33 @@ impl Reader {
                 provider = uia.of_window(window)?.map(|found| found.element);
             }
         }
-        if provider.is_none() {
+        if provider.is_none() && controls::kind(window) == Control::Toolbar {
+            provider = msaa::Element::stand_in(window)?.map(Element::Msaa);
+        } else if provider.is_none() {
             provider = msaa::Element::served_by(window)?.map(Element::Msaa);
         }
         self.providers.insert(window, provider.clone());
         Ok(provider)
+    }
+
+    /// The provider of a child window whose class does not say what it is.
+    fn own_provider(&mut self, window: Hwnd) -> Result<Option<Element>> {
+        let unknown =
+            controls::kind(window) == Control::Other || controls::is_owner_drawn_button(window);
+        if unknown && window != self.window { self.provider(window) } else { Ok(None) }
+    }
+
+    fn read_window(&mut self, window: Hwnd) -> Result<Option<Found<Element>>> {
+        let Some(mut found) = controls::read(window)? else { return Ok(None) };
+        let own = self.own_provider(window)?.map_or(Ok(None), |provider| self.read(&provider))?;
+        if let Some(Found { node: own, .. }) = own.filter(|own| own.node.role != Role::Generic) {
+            let node = &mut found.node;
+            // The name of a window's client object is by default the window's text.
+            node.name = if own.is(States::PASSWORD) { controls::label(window)? } else { own.name };
+            node.states = own.states | node.states & (States::DISABLED | States::FOCUSED);
+            (node.role, node.value, node.range) = (own.role, own.value, own.range);
+        }
+        Ok(Some(found))
     }
 
     fn hosts_uia(&self, element: &Element) -> bool {
@@ -155,7 +208,7 @@ impl Reader {
         let start = range.start.saturating_sub(inner.len());
         let rest = start..if reached { range.end.saturating_sub(inner.len()) } else { start };
         let own = match controls::kind(window) {
-            Control::Other => match self.provider(window)? {
+            Control::Other | Control::Toolbar => match self.provider(window)? {
                 Some(provider) => self.children(&provider, rest, until)?,
                 None => Page::default(),
             },
@@ -187,7 +240,7 @@ impl Reader {
                     return Ok(Some(index));
                 }
                 let own = match controls::kind(*window) {
-                    Control::Other => match self.provider(*window)? {
+                    Control::Other | Control::Toolbar => match self.provider(*window)? {
                         Some(provider) => self.child_index_at(&provider, point)?,
                         None => None,
                     },
@@ -204,10 +257,16 @@ impl Reader {
 
     fn text(&mut self, found: &Found<Element>, limit: usize) -> Result<Option<String>> {
         match &found.element {
-            Element::Uia(element) => element.text(limit),
+            Element::Uia(element) => match element.field() {
+                Some(field) => controls::value(field, limit),
+                None => element.text(limit),
+            },
             Element::Msaa(element) if found.node.value.is_some() => element.value(limit),
             Element::Window(window) if found.node.value.is_some() => {
-                controls::value(*window, limit)
+                match self.own_provider(*window)? {
+                    Some(element) => self.text(&Found { element, ..found.clone() }, limit),
+                    None => controls::value(*window, limit),
+                }
             }
             _ => Ok(found.node.value.clone()),
         }
@@ -220,7 +279,13 @@ impl Reader {
         action: &Action,
     ) -> Result<Option<&'static str>> {
         match &target.element {
-            Element::Window(window) => operate::control(*window, &target.node, action),
+            Element::Window(window) => match (
+                operate::control(*window, &target.node, action)?,
+                self.own_provider(*window)?,
+            ) {
+                (None, Some(element)) => self.perform(&Found { element, ..target.clone() }, action),
+                (route, _) => Ok(route),
+            },
             Element::Item(item) => operate::item(*item, &target.node, action),
             Element::Msaa(element) => element.perform(&target.node, action),
             Element::Uia(element) => {
@@ -233,7 +298,9 @@ impl Reader {
                     && element
                         .window
                         .is_some_and(|window| controls::kind(window) == Control::PushButton);
-                if plain_button && *action == Action::Invoke {
+                // The Value pattern sets an edit's text without telling its app.
+                let typed = element.field().is_some() && matches!(action, Action::SetText(_));
+                if typed || plain_button && *action == Action::Invoke {
                     return by_message();
                 }
                 match patterns::perform(element, self.window, &target.node, action)? {
@@ -265,7 +332,7 @@ impl Source for Reader {
             Element::Uia(element) => self.uia.as_ref().map_or(Ok(None), |uia| uia.read(element)),
             Element::Msaa(element) => element.read(),
             Element::Item(item) => item.read(),
-            Element::Window(window) => controls::read(*window),
+            Element::Window(window) => self.read_window(*window),
         }
     }
 

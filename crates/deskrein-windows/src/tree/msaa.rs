@@ -8,19 +8,20 @@ use deskrein_core::{Node, Point, Rect, Result, Role, States};
 use windows::Win32::Foundation::{LRESULT, WPARAM};
 use windows::Win32::System::Variant::VARIANT;
 use windows::Win32::UI::Accessibility::{
-    AccessibleChildren, IAccessible, ObjectFromLresult, SELFLAG_TAKEFOCUS, SELFLAG_TAKESELECTION,
+    AccessibleChildren, AccessibleObjectFromWindow, IAccessible, ObjectFromLresult,
+    SELFLAG_TAKEFOCUS, SELFLAG_TAKESELECTION,
 };
 use windows::Win32::UI::WindowsAndMessaging::{OBJID_CLIENT, WM_GETOBJECT};
-use windows::core::{BSTR, Interface};
+use windows::core::Interface;
 
 use super::handoff::hand_over;
 use super::{answered, messages, page_of};
 use crate::catalog::{Found, Page};
 use crate::rules::coordinates::{Stretch, placed};
 use crate::rules::msaa;
-use crate::rules::routes::outcome;
+use crate::rules::routes::{MSAA_SELECT, outcome};
 use crate::rules::text::{from_wide, start};
-use crate::system::com::{Shared, Value};
+use crate::system::com::{Shared, Value, string};
 use crate::system::hwnd::Hwnd;
 
 /// How many children are searched for the one at a point, where the app gives no index.
@@ -62,6 +63,21 @@ impl Element {
             element.stretch = Stretch::measured(claimed, window.client(), window.stretch());
         }
         Ok(Some(element))
+    }
+
+    /// The client object that Windows makes up for a standard control.
+    pub fn stand_in(window: Hwnd) -> Result<Option<Self>> {
+        let (mut object, id) = (None::<IAccessible>, OBJID_CLIENT.0.cast_unsigned());
+        // SAFETY: an `Option` of an interface is a pointer, and owns the reference written to it.
+        answered(unsafe {
+            AccessibleObjectFromWindow(
+                window.raw(),
+                id,
+                &IAccessible::IID,
+                (&raw mut object).cast(),
+            )
+        })?;
+        Ok(object.map(|object| Self { object, child: 0, window, stretch: Stretch::NONE }))
     }
 
     fn which(&self) -> VARIANT {
@@ -194,24 +210,28 @@ impl Element {
         for call in calls {
             let route = match call {
                 Call::Default => "MSAA accDoDefaultAction",
-                Call::Select(_) => "MSAA accSelect",
+                Call::Select(_) => MSAA_SELECT,
                 Call::Put(_) => "MSAA put_accValue",
             };
             let (object, child, action) =
                 (Shared::new(self.object.clone()), self.child, action.clone());
             let run = move || {
                 let (object, which) = (object.get(), VARIANT::from(child));
-                // SAFETY: the arguments outlive each call.
+                let (this, methods) = (object.as_raw(), object.vtable());
+                // SAFETY: the arguments outlive each call. The wrappers would hide `S_FALSE`.
                 let result = unsafe {
                     match call {
-                        Call::Default => object.accDoDefaultAction(&which),
-                        Call::Select(flags) => object.accSelect(flags as i32, &which),
-                        Call::Put(text) => object.put_accValue(&which, &BSTR::from(text)),
+                        Call::Default => (methods.accDoDefaultAction)(this, which),
+                        Call::Select(flags) => (methods.accSelect)(this, flags as i32, which),
+                        Call::Put(text) => {
+                            let text = string(&text);
+                            (methods.put_accValue)(this, which, std::mem::transmute_copy(&text))
+                        }
                     }
                 };
-                outcome(&action, route, result.err().map_or(0, |cause| cause.code().0))
+                outcome(&action, route, result.0)
             };
-            if hand_over(self.window, run)? {
+            if hand_over(self.window, run)?.is_some() {
                 return Ok(Some(route));
             }
         }

@@ -1,5 +1,7 @@
 //! Actions on standard controls by messages, with the notices that a person's input would cause.
 
+use std::iter::successors;
+
 use deskrein_core::backend::Action;
 use deskrein_core::{Code, Error, Node, Result, States};
 use windows::Win32::System::Threading::{AttachThreadInput, GetCurrentThreadId};
@@ -55,6 +57,13 @@ pub fn control(window: Hwnd, node: &Node, action: &Action) -> Route {
         check_usable(window, node)?;
     }
     match (kind(window), action) {
+        // Windows Forms commits the last field only on this message; elsewhere it needs an active dialog.
+        (
+            Control::PushButton | Control::CheckBox { .. } | Control::Radio { .. },
+            Action::Invoke,
+        ) if window.class().starts_with("WindowsForms") => {
+            by("BM_CLICK", window, move || post(window, BM_CLICK, 0, 0))
+        }
         (Control::PushButton, Action::Invoke) => {
             by("WM_COMMAND", window, move || notify(window, BN_CLICKED))
         }
@@ -67,8 +76,13 @@ pub fn control(window: Hwnd, node: &Node, action: &Action) -> Route {
                 notify(window, BN_CLICKED)
             })
         }
-        (Control::Radio, Action::Invoke | Action::Toggle | Action::Select) => {
-            by("BM_CLICK", window, move || send(window, BM_CLICK, 0, 0).map(drop))
+        (Control::Radio { automatic }, Action::Invoke | Action::Toggle | Action::Select) => {
+            by("WM_COMMAND", window, move || {
+                for other in group(window).filter(|it| automatic && kind(*it) == kind(window)) {
+                    send(other, BM_SETCHECK, (other == window).into(), 0)?;
+                }
+                notify(window, BN_CLICKED)
+            })
         }
         (Control::Edit { read_only: false, .. }, Action::SetText(text)) => {
             replace_text(window, text)
@@ -106,6 +120,15 @@ pub fn control(window: Hwnd, node: &Node, action: &Action) -> Route {
     }
 }
 
+/// The controls from the `WS_GROUP` at or before `member` up to the next.
+fn group(member: Hwnd) -> impl Iterator<Item = Hwnd> {
+    let starts = |control: &Hwnd| control.style() & WS_GROUP.0 != 0;
+    let earlier =
+        successors(Some(member), move |it| if starts(it) { None } else { it.related(GW_HWNDPREV) });
+    let later = successors(member.related(GW_HWNDNEXT), |it| it.related(GW_HWNDNEXT));
+    earlier.chain(later.take_while(move |it| !starts(it))).take(1000)
+}
+
 /// Unlike `WM_SETTEXT`, this marks the text as changed, tells the app, and can be undone.
 fn replace_text(edit: Hwnd, text: &str) -> Route {
     let multiline = matches!(controls::kind(edit), Control::Edit { multiline: true, .. });
@@ -131,7 +154,7 @@ pub fn focus(window: Hwnd) -> Route {
         }
         Ok(attached)
     };
-    Ok(hand_over(window, set)?.then_some("SetFocus"))
+    Ok(hand_over(window, set)?.map(|_| "SetFocus"))
 }
 
 pub fn item(Item { control, place }: Item, node: &Node, action: &Action) -> Route {

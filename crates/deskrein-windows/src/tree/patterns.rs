@@ -5,12 +5,12 @@ use deskrein_core::{Code, Error, Node, Result};
 use windows::Win32::UI::Accessibility::*;
 use windows::core::{BSTR, IUnknown, Interface};
 
-use super::handoff::hand_over;
-use super::{answered, controls, uia};
-use crate::rules::controls::Control;
+use super::handoff::{Handed, hand_over, leave_after_answers};
+use super::{answered, uia};
+
 use crate::rules::routes::{Route, for_action, outcome};
-use crate::rules::text::with_crlf;
-use crate::system::com::Shared;
+
+use crate::system::com::{Shared, string};
 use crate::system::hwnd::Hwnd;
 
 /// The route that did `action`, or `None` if certainly none did anything.
@@ -28,23 +28,23 @@ pub fn perform(
         // SAFETY: takes nothing.
         answered(unsafe { item.Realize() })?;
     }
-    let edit = element
-        .window
-        .is_some_and(|it| matches!(controls::kind(it), Control::Edit { multiline: true, .. }));
     let (text, number) = match action {
-        Action::SetText(text) if edit => (with_crlf(text), 0.0),
         Action::SetText(text) => (text.clone(), 0.0),
         Action::SetNumber(number) => (number.to_string(), *number),
         _ => Default::default(),
     };
-    for route in for_action(action, node) {
+    for route in for_action(action, node, &element.framework) {
         let Some(provider) = provider(element, route)? else { continue };
         let (provider, action, text) = (Shared::new(provider), action.clone(), text.clone());
         let run = move || {
-            let result = call(provider.get(), route, &BSTR::from(text), number);
+            let result = call(provider.get(), route, &string(&text), number);
             outcome(&action, route.name(), result.err().map_or(0, |cause| cause.code().0))
         };
-        if hand_over(window, run)? {
+        if let Some(handed) = hand_over(window, run)? {
+            // A client with a call inside the app cannot read the dialog that the call opened.
+            if handed == Handed::StillInside {
+                leave_after_answers();
+            }
             return Ok(Some(route.name()));
         }
     }
@@ -111,8 +111,6 @@ fn call(provider: &IUnknown, route: Route, text: &BSTR, number: f64) -> windows:
             Route::Select => provider.cast::<IUIAutomationSelectionItemPattern>()?.Select(),
             Route::Expand => provider.cast::<IUIAutomationExpandCollapsePattern>()?.Expand(),
             Route::Collapse => provider.cast::<IUIAutomationExpandCollapsePattern>()?.Collapse(),
-            // `BSTR::from("")` is null, which providers reject.
-            Route::Value if text.is_empty() => clear(&provider.cast()?),
             Route::Value => provider.cast::<IUIAutomationValuePattern>()?.SetValue(text),
             Route::RangeValue => {
                 provider.cast::<IUIAutomationRangeValuePattern>()?.SetValue(number)
@@ -126,9 +124,4 @@ fn call(provider: &IUnknown, route: Route, text: &BSTR, number: f64) -> windows:
             Route::LegacyValue => legacy()?.SetValue(&windows::core::HSTRING::from_wide(text)),
         }
     }
-}
-
-fn clear(value: &IUIAutomationValuePattern) -> windows::core::Result<()> {
-    // SAFETY: the string is allocated with a length of 0, and outlives the call.
-    unsafe { value.SetValue(&windows::Win32::Foundation::SysAllocString(windows::core::w!(""))) }
 }

@@ -10,7 +10,7 @@ use deskrein_core::{Code, ElementId, Error, Point, Result, Role, States};
 use serde::Serialize;
 use windows::Win32::System::Threading::{GetCurrentProcess, PROCESS_SYNCHRONIZE, TerminateProcess};
 
-use super::{Element, Reader, report};
+use super::{Element, Reader, report, uia};
 use crate::catalog::{Catalog, Found};
 use crate::system::com::Apartment;
 use crate::system::hwnd::Hwnd;
@@ -23,7 +23,7 @@ const IDLE: Duration = Duration::from_secs(600);
 const BULK_TIME: Duration = Duration::from_secs(1);
 
 /// Ends the process without the clean-up of libraries, which could wait for a frozen app.
-fn leave() -> ! {
+pub fn leave() -> ! {
     // SAFETY: takes no pointer.
     let _ = unsafe { TerminateProcess(GetCurrentProcess(), 0) };
     std::process::exit(0)
@@ -39,8 +39,7 @@ pub fn serve(app: u32) -> ! {
     });
     std::thread::spawn(move || {
         if Process::open(app, PROCESS_SYNCHRONIZE).is_some_and(|app| app.ends(None)) {
-            super::handoff::wait_for_answers();
-            leave()
+            super::handoff::leave_after_answers();
         }
     });
     let mut windows = HashMap::<Hwnd, Sender<Request>>::new();
@@ -90,7 +89,9 @@ fn answer(catalog: &mut Catalog<Reader>, question: Question) -> Result<serde_jso
         Question::Root => json(catalog.root()?),
         Question::Children(spans) => json(children(catalog, &spans)?),
         Question::Node(id) => json(catalog.live(&id)?.map(|found| found.node)),
+        Question::HasFocus(id) => json(has_focus(catalog, &id)?),
         Question::Ancestors(id) => json(catalog.ancestors(&id)?),
+        Question::IndexInParent(id) => json(catalog.live(&id)?.map(|found| found.index)),
         Question::ChildIndexAt(parent, point) => match catalog.element(&parent)? {
             Some(parent) => json(catalog.source.child_index_at(&parent, point)?),
             None => json(None::<usize>),
@@ -118,13 +119,27 @@ fn children(catalog: &mut Catalog<Reader>, spans: &[Span]) -> Result<Vec<Childre
     Ok(answers)
 }
 
+/// Asked between keys, so it does not fetch a text that may be megabytes long.
+fn has_focus(catalog: &mut Catalog<Reader>, id: &ElementId) -> Result<bool> {
+    match catalog.element(id)? {
+        Some(Element::Uia(element)) if element.field().is_none() => element.has_focus(),
+        _ => Ok(catalog.live(id)?.is_some_and(|found| found.node.is(States::FOCUSED))),
+    }
+}
+
 fn hit(catalog: &mut Catalog<Reader>, point: Point) -> Result<Option<ElementId>> {
     let mut parent = catalog.root()?;
     if let Some(Element::Uia(_)) = catalog.element(&parent.id)? {
         let path = catalog.source.uia_path_at(point)?;
-        // XAML and Chromium lay nameless panes over their content, which clicks go through.
-        let telling =
-            |found: &Found<_>| found.node.role != Role::Generic || !found.node.name.is_empty();
+        // The search often stops at a pane that only hosts the content, or lies over it unseen.
+        let telling = |found: &Found<_>| {
+            let host = matches!(found.element, Element::Uia(uia::Element { window: Some(_), .. }));
+            match found.node.role {
+                Role::Generic => !host && !found.node.name.is_empty(),
+                Role::Window | Role::ScrollArea | Role::Document => !host,
+                _ => true,
+            }
+        };
         return if path.last().is_some_and(telling) { catalog.enter_path(path) } else { Ok(None) };
     }
     for _ in 0..64 {

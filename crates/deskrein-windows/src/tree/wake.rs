@@ -11,7 +11,7 @@ use windows::Win32::UI::WindowsAndMessaging::{OBJID_CLIENT, WM_GETOBJECT};
 use windows::core::{GUID, IUnknown, Interface};
 
 use super::{answered, messages};
-use crate::rules::controls::sleeps;
+use crate::rules::controls::is_browser;
 use crate::rules::msaa::BUSY;
 use crate::system::com::Value;
 use crate::system::hwnd::Hwnd;
@@ -31,18 +31,22 @@ impl Waker {
         let until = Instant::now() + BUILD_TIME;
         for window in [top].into_iter().chain(top.descendants()) {
             let class = window.class();
-            if !sleeps(&class) || !window.is_visible() || self.0.contains(&window) {
+            if !is_browser(&class) || !window.is_visible() {
                 continue;
             }
-            messages::send(window, WM_GETOBJECT, 0, CHROMIUM_PROBE)?;
+            // A browser may go back to sleep, so it is asked in every look; only the first waits.
+            let first = self.0.insert(window);
+            if first {
+                messages::send(window, WM_GETOBJECT, 0, CHROMIUM_PROBE)?;
+            }
             // No event says that the tree is whole, so it is asked until it has content.
             while !has_content(window)?
+                && first
                 && class == "Chrome_RenderWidgetHostHWND"
                 && Instant::now() < until
             {
                 std::thread::sleep(LOOK_EVERY);
             }
-            self.0.insert(window);
         }
         Ok(())
     }

@@ -32,13 +32,20 @@ pub struct Look {
     window: Window,
     cancel: Cancel,
     number: u64,
+    pub event_delay: Duration,
 }
 
 impl Look {
     pub fn new(pool: Arc<Pool>, window: &Window, cancel: &Cancel) -> Self {
         static LOOKS: AtomicU64 = AtomicU64::new(1);
         let number = LOOKS.fetch_add(1, Ordering::Relaxed);
-        Self { pool, window: window.clone(), cancel: cancel.clone(), number }
+        Self {
+            pool,
+            window: window.clone(),
+            cancel: cancel.clone(),
+            number,
+            event_delay: Duration::ZERO,
+        }
     }
 
     fn ask<T: DeserializeOwned>(&self, question: Question) -> Result<T> {
@@ -81,12 +88,24 @@ impl WindowTree for Look {
         self.ask(Question::Node(id.clone()))
     }
 
+    fn has_focus(&mut self, id: &ElementId) -> Result<bool> {
+        self.ask(Question::HasFocus(id.clone()))
+    }
+
+    fn event_delay(&self) -> Duration {
+        self.event_delay
+    }
+
     fn ancestors(&mut self, id: &ElementId) -> Result<Vec<Node>> {
         self.ask(Question::Ancestors(id.clone()))
     }
 
     fn child_index_at(&mut self, parent: &ElementId, point: Point) -> Result<Option<usize>> {
         self.ask(Question::ChildIndexAt(parent.clone(), point))
+    }
+
+    fn index_in_parent(&mut self, id: &ElementId) -> Result<Option<usize>> {
+        self.ask(Question::IndexInParent(id.clone()))
     }
 
     fn hit(&mut self, point: Point) -> Result<Hit> {

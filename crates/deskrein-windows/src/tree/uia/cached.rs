@@ -5,6 +5,7 @@ use windows::Win32::UI::Accessibility::*;
 use windows::core::Interface;
 
 use super::Found;
+use crate::rules::controls::Control;
 use crate::rules::text::{from_wide, start};
 use crate::rules::uia::{Properties, may_be_long};
 use crate::system::com::Value;
@@ -28,6 +29,7 @@ pub const OF_ELEMENTS: &[UIA_PROPERTY_ID] = &[
 pub const OF_PATTERNS: &[UIA_PROPERTY_ID] = &[
     UIA_NativeWindowHandlePropertyId,
     UIA_ClassNamePropertyId,
+    UIA_FrameworkIdPropertyId,
     UIA_AriaRolePropertyId,
     UIA_IsDialogPropertyId,
     UIA_HeadingLevelPropertyId,
@@ -60,6 +62,7 @@ pub struct Element {
     pub key: Option<String>,
     pub may_be_long: bool,
     pub role: Role,
+    pub framework: String,
 }
 
 fn cached(raw: &IUIAutomationElement, property: UIA_PROPERTY_ID) -> Value {
@@ -127,22 +130,55 @@ pub fn key(raw: &IUIAutomationElement) -> Option<String> {
 pub fn found(raw: IUIAutomationElement) -> Result<Found> {
     let mut properties = properties(&raw);
     let window = cached(&raw, UIA_NativeWindowHandlePropertyId).int().and_then(Hwnd::numbered);
-    // The name of a window that is an edit may be its text, whatever its provider says of secrecy.
-    if let Some(edit) = window
-        && controls::is_password(edit)?
-    {
-        (properties.password, properties.name) = (true, controls::label(edit)?);
+    let field = window.filter(|window| is_field(*window)).map_or(Ok(None), controls::read)?;
+    properties.password |= field.as_ref().is_some_and(|field| field.node.is(States::PASSWORD));
+    // The name of a window is by default its text, whatever its provider says of secrecy.
+    if let Some(window) = window.filter(|_| properties.password) {
+        properties.name = controls::label(window)?;
     }
     let mut node = properties.node();
-    let element =
-        Element { key: key(&raw), raw, window, may_be_long: may_be_long(&node), role: node.role };
-    if node.role.has_text() && node.value.is_none() && !node.is(States::PASSWORD) {
-        node.value = element.text(Node::VALUE_LIMIT)?;
+    let framework = cached(&raw, UIA_FrameworkIdPropertyId).text().unwrap_or_default();
+    let element = Element {
+        key: key(&raw),
+        raw,
+        window,
+        may_be_long: may_be_long(&node),
+        role: node.role,
+        framework,
+    };
+    match field {
+        _ if properties.password => {}
+        // It is set by messages, so it is read by them. They also see the focus in a combo box's edit.
+        Some(Found { node: field, .. }) => {
+            node.states = field.states | node.states & States::SCROLLABLE;
+            (node.role, node.value) = (field.role, field.value);
+        }
+        None if node.role.has_text() && node.value.is_none() => {
+            node.value = element.text(Node::VALUE_LIMIT)?
+        }
+        None => {}
     }
     Ok(Found { key: element.key.clone(), element: tree::Element::Uia(element), node, index: 0 })
 }
 
+fn is_field(window: Hwnd) -> bool {
+    matches!(controls::kind(window), Control::Edit { .. } | Control::ComboBox { strings: true, .. })
+}
+
 impl Element {
+    /// Its window, if that is a standard edit or combo box.
+    pub fn field(&self) -> Option<Hwnd> {
+        self.window.filter(|window| is_field(*window))
+    }
+
+    pub fn has_focus(&self) -> Result<bool> {
+        // SAFETY: takes no pointer.
+        let value = answered(unsafe {
+            self.raw.GetCurrentPropertyValueEx(UIA_HasKeyboardFocusPropertyId, true)
+        })?;
+        Ok(value.is_some_and(|value| Value(value).flag() == Some(true)))
+    }
+
     pub fn pattern<T: Interface>(&self, pattern: UIA_PATTERN_ID) -> Result<Option<T>> {
         // SAFETY: takes no pointer. A missing pattern is a null result, which comes as an error.
         Ok(answered(unsafe { self.raw.GetCurrentPattern(pattern) })?.and_then(|it| it.cast().ok()))
@@ -170,15 +206,17 @@ impl Element {
         };
         let units = i32::try_from(limit.saturating_mul(2)).unwrap_or(-1);
         // SAFETY: these calls take no pointer.
-        let text = unsafe {
+        let read = || unsafe {
+            if self.role != Role::Terminal {
+                return Ok(from_wide(&pattern.DocumentRange()?.GetText(units)?));
+            }
             // A terminal's document starts with its oldest lines.
-            let visible =
-                (self.role == Role::Terminal).then(|| pattern.GetVisibleRanges()?.GetElement(0));
-            visible
-                .unwrap_or_else(|| pattern.DocumentRange())
-                .and_then(|range| range.GetText(units))
+            let visible = pattern.GetVisibleRanges()?;
+            (0..visible.Length()?)
+                .map(|at| Ok(from_wide(&visible.GetElement(at)?.GetText(units)?)))
+                .collect()
         };
-        Ok(answered(text)?.map(|text| from_wide(&text)))
+        answered(read())
     }
 
     fn chosen(&self) -> Result<Option<String>> {

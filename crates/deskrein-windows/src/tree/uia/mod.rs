@@ -3,7 +3,8 @@
 mod cached;
 mod siblings;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 use deskrein_core::{Point, Result, Role, Visibility};
 use windows::Win32::Foundation::POINT;
@@ -12,13 +13,18 @@ use windows::Win32::UI::Accessibility::*;
 use windows::core::Interface;
 
 pub use self::cached::Element;
-use super::answered;
 use super::messages::DEADLINE;
+use super::{answered, present};
 use crate::catalog;
 use crate::rules::coordinates::Stretch;
 use crate::system::hwnd::Hwnd;
 
 type Found = catalog::Found<super::Element>;
+
+/// Short enough to leave time for reading the window in another way.
+const CONNECTION_TIME: Duration = Duration::from_secs(2);
+/// Chromium answers a hit test with a guess, and has the true answer for the next one.
+const BROWSER_HIT_TIME: Duration = Duration::from_millis(40);
 
 /// A client whose calls have deadlines, and whose actions leave the focus where it is.
 pub fn automation() -> Option<IUIAutomation> {
@@ -28,7 +34,7 @@ pub fn automation() -> Option<IUIAutomation> {
             CoCreateInstance(&CUIAutomation8, None, CLSCTX_INPROC_SERVER).ok()?;
         if let Ok(settings) = automation.cast::<IUIAutomation2>() {
             // Where these are missing, the server's own deadline is the only one.
-            let _ = settings.SetConnectionTimeout(DEADLINE.as_millis() as u32);
+            let _ = settings.SetConnectionTimeout(CONNECTION_TIME.as_millis() as u32);
             let _ = settings.SetTransactionTimeout(DEADLINE.as_millis() as u32);
             let _ = settings.SetAutoSetFocus(false);
         }
@@ -47,6 +53,8 @@ pub struct Client {
     whole: bool,
     /// The long lists that this look has walked, by key.
     lists: HashMap<String, siblings::List>,
+    /// The keys of elements with too many children for one call.
+    crowded: HashSet<String>,
 }
 
 impl Client {
@@ -73,7 +81,16 @@ impl Client {
             one.SetTreeFilter(&automation.CreateTrueCondition().ok()?).ok()?;
             let scope = TreeScope(TreeScope_Element.0 | TreeScope_Children.0);
             let family = request().filter(|family| whole && family.SetTreeScope(scope).is_ok());
-            Some(Self { automation, window, walker, one, family, whole, lists: HashMap::new() })
+            Some(Self {
+                automation,
+                window,
+                walker,
+                one,
+                family,
+                whole,
+                lists: HashMap::new(),
+                crowded: HashSet::new(),
+            })
         }
     }
 
@@ -108,9 +125,7 @@ impl Client {
 
     fn update(&self, raw: &IUIAutomationElement) -> Result<Option<Found>> {
         // SAFETY: takes only an object.
-        answered(unsafe { raw.BuildUpdatedCache(&self.one) })?
-            .map(|raw| self.found(raw))
-            .transpose()
+        present(unsafe { raw.BuildUpdatedCache(&self.one) })?.map(|raw| self.found(raw)).transpose()
     }
 
     pub fn read(&self, element: &Element) -> Result<Option<Found>> {
@@ -119,7 +134,7 @@ impl Client {
         let unplaced = found.node.visibility != Visibility::Shown || found.node.bounds.is_none();
         // SAFETY: takes only an object.
         let orphan =
-            unplaced && answered(unsafe { self.walker.GetParentElement(&element.raw) })?.is_none();
+            unplaced && present(unsafe { self.walker.GetParentElement(&element.raw) })?.is_none();
         Ok((!orphan || element.window == Some(self.window)).then_some(found))
     }
 
@@ -144,12 +159,18 @@ impl Client {
         if !self.whole || Hwnd::at(point).map(Hwnd::top) != Some(self.window) {
             return Ok(Vec::new());
         }
-        // SAFETY: these calls take only a point and objects.
-        let mut next = match answered(unsafe {
-            self.automation.ElementFromPoint(POINT { x: point.x, y: point.y })
-        })? {
+        // SAFETY: takes no pointer.
+        let hit = || {
+            answered(unsafe { self.automation.ElementFromPoint(POINT { x: point.x, y: point.y }) })
+        };
+        if self.window.holds_browser() {
+            hit()?;
+            std::thread::sleep(BROWSER_HIT_TIME);
+        }
+        // The element there may go while it is being fetched.
+        let mut next = match hit()?.map_or_else(hit, |raw| Ok(Some(raw)))? {
             Some(raw) => {
-                // SAFETY: as above.
+                // SAFETY: takes only objects.
                 answered(unsafe { self.walker.NormalizeElementBuildCache(&raw, &self.one) })?
             }
             None => None,

@@ -4,16 +4,18 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use deskrein_core::{Point, Result, Role};
+use deskrein_core::{Code, Point, Result, Role};
 use windows::Win32::UI::Accessibility::*;
 
 use super::{Client, Element, Found};
 use crate::catalog::Page;
 use crate::desktop::is_listed;
-use crate::tree::{self, answered, items};
+use crate::tree::{self, answered, items, report};
 
 /// An app that takes longer than this for one element could stall a call for many.
 const QUICK: Duration = Duration::from_millis(20);
+/// Children that take this long in one call are read one by one from then on.
+const SLOW: Duration = Duration::from_millis(500);
 /// How long to go on counting the children after those that were asked for.
 const COUNTING_TIME: Duration = Duration::from_millis(150);
 
@@ -27,6 +29,11 @@ pub struct List {
 
 fn element(found: &Found) -> Option<&Element> {
     if let tree::Element::Uia(element) = &found.element { Some(element) } else { None }
+}
+
+/// Whether the app said that there is no such element. Any other failure leaves that open.
+fn is_null(result: &windows::core::Result<IUIAutomationElement>) -> bool {
+    result.as_ref().is_err_and(|cause| cause.code().is_ok())
 }
 
 impl Client {
@@ -70,19 +77,31 @@ impl Client {
         Ok(Page { found, total })
     }
 
-    fn all_children(&self, parent: &Element) -> Result<Option<Vec<Found>>> {
-        let Some(family) = &self.family else { return Ok(None) };
+    fn all_children(&mut self, parent: &Element) -> Result<Option<Vec<Found>>> {
+        let crowded = parent.key.as_ref().is_some_and(|key| self.crowded.contains(key));
+        let Some(family) = self.family.as_ref().filter(|_| !crowded) else { return Ok(None) };
+        let asked = Instant::now();
         // SAFETY: these calls take only objects and indexes; all but the first read the cache.
         unsafe {
             let children =
                 parent.raw.BuildUpdatedCache(family).and_then(|it| it.GetCachedChildren());
-            let Some(children) = answered(children)? else { return Ok(None) };
+            if asked.elapsed() > SLOW {
+                self.crowded.extend(parent.key.clone());
+            }
+            // After a timeout, the walk shows whether the app is frozen or only has much to tell.
+            report::progress();
+            let Ok(children) = children else { return Ok(None) };
             let raws =
                 (0..children.Length().unwrap_or(0)).filter_map(|at| children.GetElement(at).ok());
             let mut all = raws.map(|raw| self.found(raw)).collect::<Result<Vec<_>>>()?;
             all.retain(|child| !self.is_other_window(child));
             Ok(Some(all))
         }
+    }
+
+    fn update_or_skip(&self, raw: &IUIAutomationElement) -> Result<Option<Found>> {
+        self.update(raw)
+            .or_else(|error| if error.code == Code::TreeUnreadable { Ok(None) } else { Err(error) })
     }
 
     /// Reads `range`, from the nearest known child on. `cached` is the first child, if just fetched.
@@ -103,8 +122,11 @@ impl Client {
         while index < range.end {
             let mut counts = true;
             if index >= range.start {
-                let child =
-                    if fetched { Some(self.found(raw.clone())?) } else { self.update(&raw)? };
+                let child = if fetched {
+                    Some(self.found(raw.clone())?)
+                } else {
+                    self.update_or_skip(&raw)?
+                };
                 counts = !child.as_ref().is_some_and(|child| self.is_other_window(child));
                 found.extend(child.filter(|_| counts).map(|child| Found { index, ..child }));
             }
@@ -116,15 +138,16 @@ impl Client {
             }
             fetched = next_index >= range.start;
             // SAFETY: takes only objects.
-            let next = answered(unsafe {
+            let next = unsafe {
                 if fetched {
                     self.walker.GetNextSiblingElementBuildCache(&raw, &self.one)
                 } else {
                     self.walker.GetNextSiblingElement(&raw)
                 }
-            })?;
-            let Some(next) = next else {
-                list.total = Some((next_index, true));
+            };
+            let last = is_null(&next);
+            let Some(next) = answered(next)? else {
+                list.total = Some((next_index, last));
                 break;
             };
             (index, raw) = (next_index, next);
@@ -141,8 +164,10 @@ impl Client {
             && let Some((&index, last)) = list.known.last_key_value()
         {
             // SAFETY: takes only an object.
-            match answered(unsafe { self.walker.GetNextSiblingElement(last) })? {
-                None => list.total = Some((index + 1, true)),
+            let next = unsafe { self.walker.GetNextSiblingElement(last) };
+            let exact = is_null(&next);
+            match answered(next)? {
+                None => list.total = Some((index + 1, exact)),
                 Some(_) if Instant::now() >= until => {
                     list.total = Some((self.stated_count(parent, last)?, false))
                 }

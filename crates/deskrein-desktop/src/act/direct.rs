@@ -422,6 +422,8 @@ impl Desktop<'_> {
         };
         let to = match quote(&value) {
             _ if node.is(States::PASSWORD) => String::new(),
+            // A field that cannot be read back may be a password's without saying so.
+            _ if node.is(States::EDITABLE) && delivery != Delivery::Verified => String::new(),
             quoted if value.len() <= 200 => format!(" to '{}'", &quoted[1..quoted.len() - 1]),
             _ => format!(" to {} characters", value.chars().count()),
         };

@@ -52,8 +52,14 @@ impl Look {
     pub(super) fn perform_action(&mut self, node: &Node, action: &Action) -> Result<Performed> {
         let (id, toolkit) = (&node.id, self.toolkit);
         let done = match action {
-            Action::Invoke => self.do_named(id, INVOKE)?,
             Action::Toggle => self.do_named(id, TOGGLE)?,
+            // The action is on the button inside.
+            Action::Invoke | Action::Expand(_)
+                if toolkit == Toolkit::Gtk4 && node.role == Role::ComboBox =>
+            {
+                self.first_child(id)?.map_or(Ok(false), |button| self.do_named(&button, EXPAND))?
+            }
+            Action::Invoke => self.do_named(id, INVOKE)?,
             Action::Expand(_) => self.do_named(id, EXPAND)?,
             Action::Select if toolkit == Toolkit::Chromium => self.do_named(id, CHOOSE)?,
             Action::Choose(option) if toolkit == Toolkit::Chromium => {
@@ -71,7 +77,7 @@ impl Look {
                 self.peer.act(method(id, EDITABLE_TEXT, "SetTextContents", text))?
             }
             Action::SetNumber(number) => self.peer.act(method(
-                id,
+                &self.value_holder(node)?,
                 PROPERTIES,
                 "Set",
                 &(VALUE, "CurrentValue", Value::from(number)),

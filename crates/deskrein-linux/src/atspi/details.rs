@@ -42,7 +42,7 @@ impl Placement {
         self.scale
     }
 
-    fn to_desktop(self, own: Rect) -> Rect {
+    pub fn to_desktop(self, own: Rect) -> Rect {
         let origin = self.origin.unwrap_or_default();
         let times = |length: i32| length.saturating_mul(self.scale);
         Rect::sized(times(own.left), times(own.top), times(own.width()), times(own.height()))
@@ -60,10 +60,6 @@ impl Placement {
     }
 }
 
-pub(super) fn ask_extents(id: &ElementId) -> Call {
-    method(id, COMPONENT, "GetExtents", &SCREEN)
-}
-
 /// GTK 3 gives the least integer as the position of what it does not draw.
 fn is_nowhere(answer: &Answer) -> bool {
     answer.value::<(i32, i32, i32, i32)>().is_some_and(|(x, y, ..)| x == i32::MIN || y == i32::MIN)
@@ -75,17 +71,38 @@ pub(super) fn extents(answer: &Answer) -> Option<Rect> {
 }
 
 impl Look {
+    pub(super) fn ask_extents(&self, id: &ElementId) -> Call {
+        // GTK 4 logs a warning for each request in screen coordinates.
+        method(
+            id,
+            COMPONENT,
+            "GetExtents",
+            &if self.toolkit == Toolkit::Gtk4 { WINDOW } else { SCREEN },
+        )
+    }
+
     pub(super) fn read_details(&mut self, nodes: &mut [&mut Node], details: Details) -> Result<()> {
         if details.contains(Details::BOUNDS) {
             let placement = self.placement;
             self.ask_each(
                 nodes,
                 |node| node.bounds.is_none() && node.visibility != Visibility::Hidden,
-                ask_extents,
+                |id| self.ask_extents(id),
                 |node, answer| {
-                    node.bounds = extents(&answer).map(|own| placement.to_desktop(own));
-                    if is_nowhere(&answer) {
-                        node.visibility = Visibility::Offscreen;
+                    let shift = self.shifts.get(&node.id).copied().unwrap_or_default();
+                    node.bounds = extents(&answer)
+                        .map(|own| placement.to_desktop(own).shifted(shift.x, shift.y));
+                    match (self.toolkit, node.bounds) {
+                        _ if is_nowhere(&answer) => node.visibility = Visibility::Offscreen,
+                        // A row that is kept ready beside the view.
+                        (Toolkit::Gtk4, None) if node.role.is_item() => {
+                            node.visibility = Visibility::Offscreen
+                        }
+                        // The list of a closed combo box.
+                        (Toolkit::Qt, None) if node.role.is_collection() => {
+                            node.visibility = Visibility::Hidden
+                        }
+                        _ => {}
                     }
                 },
             )?;
@@ -100,8 +117,14 @@ impl Look {
                 .filter(|node| has_text(node) && !node.is(States::PASSWORD))
                 .collect();
             let ids: Vec<_> = fields.iter().map(|node| node.id.clone()).collect();
-            for (node, text) in fields.iter_mut().zip(self.read_texts(&ids, Node::VALUE_LIMIT)?) {
-                node.value = text;
+            let mut texts = self.read_texts(&ids, Node::VALUE_LIMIT)?;
+            let masked = self.withhold_masked(&ids, &mut texts)?;
+            for ((node, text), masked) in fields.iter_mut().zip(texts).zip(masked) {
+                // In a browser this character stands for a child element.
+                node.value = text.filter(|text| node.role != Role::ComboBox || text != "\u{fffc}");
+                if masked {
+                    node.states |= States::PASSWORD;
+                }
             }
         }
         if details.contains(Details::AUTOMATION_ID) {
@@ -134,9 +157,10 @@ impl Look {
     fn read_ranges(&self, nodes: &mut [&mut Node]) -> Result<()> {
         let ranged: Vec<_> =
             nodes.iter_mut().filter(|node| node.role.has_range() && node.range.is_none()).collect();
-        let calls = ranged.iter().flat_map(|node| {
-            ["MinimumValue", "MaximumValue", "CurrentValue"]
-                .map(|name| property(&node.id, VALUE, name))
+        let holders =
+            ranged.iter().map(|node| self.value_holder(node)).collect::<Result<Vec<_>>>()?;
+        let calls = holders.iter().flat_map(|id| {
+            ["MinimumValue", "MaximumValue", "CurrentValue"].map(|name| property(id, VALUE, name))
         });
         let answers = self.peer.ask(calls.collect())?;
         for (node, answers) in ranged.into_iter().zip(answers.as_chunks::<3>().0) {
@@ -148,7 +172,7 @@ impl Look {
     }
 
     /// The chosen option of each combo box.
-    fn read_choices(&self, nodes: &mut [&mut Node]) -> Result<()> {
+    fn read_choices(&mut self, nodes: &mut [&mut Node]) -> Result<()> {
         let is_combo = |node: &Node| {
             node.role == Role::ComboBox && node.value.is_none() && !node.is(States::EDITABLE)
         };
@@ -158,12 +182,15 @@ impl Look {
             is_combo,
             |id| method(id, SELECTION, "GetSelectedChild", &0),
             |node, answer| {
-                let option = answer
-                    .element()
-                    .or_else(|| (self.toolkit == Toolkit::Qt).then(|| node.id.clone()));
-                chosen.extend(option.map(|option| (node.id.clone(), option)));
+                chosen.extend(answer.element().map(|option| (node.id.clone(), option)));
             },
         )?;
+        for node in nodes.iter().filter(|node| is_combo(node)) {
+            if !chosen.contains_key(&node.id) {
+                chosen
+                    .extend(self.choice_within(&node.id)?.map(|option| (node.id.clone(), option)));
+            }
+        }
         self.ask_each(
             nodes,
             |node| chosen.contains_key(&node.id),

@@ -13,7 +13,7 @@ use deskrein_core::{
 
 use super::app::{App, Peer, Toolkit};
 use super::call::{ACCESSIBLE, COMPONENT, Reference, method, property, referenced};
-use super::details::{Placement, ask_extents, extents};
+use super::details::{Placement, extents};
 use super::roles::{Raw, role, state, state_bits};
 use super::{Bus, Surface};
 
@@ -31,7 +31,9 @@ pub(super) struct Look {
     pub peer: Peer,
     pub toolkit: Toolkit,
     pub placement: Placement,
-    frame: ElementId,
+    pub frame: ElementId,
+    /// How far from their reported place the elements of open popovers are.
+    pub shifts: HashMap<ElementId, Point>,
     /// What this look has fetched.
     pub raw: HashMap<ElementId, Raw>,
     pub families: HashMap<ElementId, Vec<ElementId>>,
@@ -64,12 +66,13 @@ impl Look {
             toolkit,
             placement: Placement::PLAIN,
             frame: app.root(),
+            shifts: HashMap::new(),
             raw,
             families,
             until_cache: None,
         };
         look.fetch(&frames)?;
-        let boxes = look.peer.ask(frames.iter().map(ask_extents).collect())?;
+        let boxes = look.peer.ask(frames.iter().map(|id| look.ask_extents(id)).collect())?;
 
         let scored = frames.iter().zip(&boxes).filter_map(|(id, answer)| {
             let score = likeness(look.raw.get(id)?, extents(answer), window, surface, toolkit)?;
@@ -265,7 +268,9 @@ impl WindowTree for Look {
         let mut nodes = self.reread(&chain[1..])?;
         nodes
             .retain(|node| self.raw.get(&node.id).is_some_and(|raw| raw.role != role::APPLICATION));
-        self.read_details(&mut nodes.iter_mut().collect::<Vec<_>>(), Details::BOUNDS)?;
+        let mut borrowed: Vec<_> = nodes.iter_mut().collect();
+        self.mark_qt_scrolling(&mut borrowed)?;
+        self.read_details(&mut borrowed, Details::BOUNDS)?;
         Ok(nodes)
     }
 
@@ -312,7 +317,9 @@ impl WindowTree for Look {
             self.read_details(&mut [&mut node], Details::VALUE)?;
             return Ok(node.value);
         }
-        Ok(self.read_texts(ids, limit)?.pop().flatten())
+        let mut texts = self.read_texts(ids, limit)?;
+        self.withhold_masked(ids, &mut texts)?;
+        Ok(texts.pop().flatten())
     }
 
     fn perform(&mut self, node: &Node, action: &Action) -> Result<Performed> {

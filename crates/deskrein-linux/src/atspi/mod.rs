@@ -9,6 +9,7 @@ mod details;
 mod link;
 mod look;
 mod nodes;
+mod quirks;
 mod roles;
 
 use std::collections::HashMap;
@@ -52,6 +53,9 @@ pub(crate) trait Host: Send + Sync {
     fn bus_address(&self) -> Option<String>;
 
     fn surface(&self, window: &Window) -> Result<Surface>;
+
+    /// Where the open menus and other popups of a process are, topmost first.
+    fn popups(&self, pid: u32) -> Result<Vec<Rect>>;
 }
 
 pub(crate) struct Atspi {
@@ -251,7 +255,10 @@ impl Tree for Atspi {
             let seen = signal.count();
             let apps = app::of_process(bus.apps(cancel)?, window.pid);
             for app in &apps {
-                if let Some(look) = look::Look::open(&bus, app, window, &surface, cancel)? {
+                if let Some(mut look) = look::Look::open(&bus, app, window, &surface, cancel)? {
+                    if look.toolkit == app::Toolkit::Gtk4 {
+                        look.locate_popovers(look.frame.clone(), &self.host.popups(window.pid)?)?;
+                    }
                     return Ok(Box::new(look));
                 }
             }

@@ -179,6 +179,7 @@ impl Look {
 
     /// Finds the names that AT-SPI keeps elsewhere, and the wrappers that can be operated.
     pub(super) fn identify(&mut self, nodes: &mut [&mut Node]) -> Result<()> {
+        self.mark_qt_scrolling(nodes)?;
         let (toolkit, raw_role) = (self.toolkit, |look: &Self, node: &Node| {
             look.raw.get(&node.id).map_or(0, |raw| raw.role)
         });
@@ -222,6 +223,10 @@ impl Look {
             let description = self.raw.get(&node.id).and_then(|raw| raw.description.as_ref());
             match (label, description) {
                 (Some(label), _) => node.name.clone_from(&label.name),
+                // Its choice is its value, and choosing must not look like a new element.
+                (None, _) if node.role == Role::ComboBox && toolkit == Toolkit::Qt => {
+                    node.name.clear()
+                }
                 (None, Some(description)) if nameless(node) && is_field(node) => {
                     node.name.clone_from(description)
                 }

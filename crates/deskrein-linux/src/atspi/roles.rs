@@ -122,7 +122,11 @@ impl Raw {
     }
 
     pub fn to_node(&self, id: ElementId, toolkit: Toolkit) -> Node {
-        let role = self.portable_role();
+        let role = match self.portable_role() {
+            // It opens and closes as a menu does, in a window of its own.
+            Role::Generic if toolkit == Toolkit::Gtk4 && self.name == "GtkPopover" => Role::Menu,
+            role => role,
+        };
         let toggles = matches!(role, Role::CheckBox | Role::Radio | Role::Switch)
             || matches!(
                 self.role,

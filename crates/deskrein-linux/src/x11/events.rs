@@ -151,7 +151,9 @@ impl Events {
                 .try_for_each(|window| set(window, EventMask::NO_EVENT))?;
             return self.conn.flush().or_broken();
         }
-        set(self.root, EventMask::SUBSTRUCTURE_NOTIFY | EventMask::PROPERTY_CHANGE)?;
+        // Qt addresses the answer to a ping to those who select `STRUCTURE_NOTIFY`.
+        let structure = EventMask::SUBSTRUCTURE_NOTIFY | EventMask::STRUCTURE_NOTIFY;
+        set(self.root, structure | EventMask::PROPERTY_CHANGE)?;
         let list = self.atoms._NET_CLIENT_LIST_STACKING;
         let asked = self.conn.get_property(false, self.root, list, AtomEnum::WINDOW, 0, 1 << 16);
         let clients = super::Property(asked.or_broken()?).numbers()?;

@@ -408,6 +408,14 @@ impl Host for X11 {
         address.ok().filter(|address| !address.is_empty())
     }
 
+    fn popups(&self, pid: u32) -> Result<Vec<Rect>> {
+        let own = Windows::list(self)?.into_iter().filter(|window| window.pid == pid);
+        Ok(own
+            .filter(|window| window.kind == WindowKind::Popup)
+            .map(|popup| popup.bounds)
+            .collect())
+    }
+
     fn surface(&self, window: &Window) -> Result<Surface> {
         let shadow = self.property(id(window), self.atoms._GTK_FRAME_EXTENTS)?;
         let whole = self.ask_client_rect(id(window))?()?.unwrap_or(window.bounds);

@@ -70,7 +70,8 @@ fn a_target_is_awaited(s: &mut Stage) {
     let enable = |enabled| json!({"do": "set", "id": "target", "enabled": enabled});
     for (tool, ms) in [("Click", 1000), ("Invoke", 300)] {
         s.app.send(enable(false));
-        s.ok("WaitFor", json!({"condition": "element_enabled", "text": "Target", "absent": true}));
+        let state = || s.ok("Is", json!({"ref": target, "predicate": "enabled"}));
+        deskrein_lab::wait_until("the button to be disabled", || state().text.ends_with("false"));
         s.after(ms, enable(true));
         s.ok(tool, json!({"ref": target}));
         s.clicked_once("target");

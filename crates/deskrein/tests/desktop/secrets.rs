@@ -17,7 +17,7 @@ fn a_password_is_never_shown(s: &mut Stage) {
 
     let into_the_next_field = json!({"name": "Name", "text": "ada\thunter7", "clear": true});
     for (tool, arguments, value) in [
-        ("Type", json!({"ref": pin, "text": "hunter1", "clear": true, "verify": true}), "hunter1"),
+        ("Type", json!({"ref": pin, "text": "hunter1", "clear": true}), "hunter1"),
         ("Type", json!({"text": "hunter2", "clear": true}), "hunter2"),
         ("Type", json!({"loc": loc, "text": "hunter3", "clear": true}), "hunter3"),
         ("SetValue", json!({"ref": pin, "value": "hunter4"}), "hunter4"),
@@ -39,6 +39,7 @@ fn a_password_is_never_shown(s: &mut Stage) {
         ("Get", json!({"ref": pin, "property": "value"})),
         ("Get", json!({"ref": pin, "property": "name"})),
         ("Click", json!({"role": "textbox"})),
+        ("Type", json!({"ref": pin, "text": "hunter8", "verify": true})),
         ("Type", json!({"ref": 99999, "text": "hunter8"})),
         ("Type", json!({"ref": pin, "text": "hunter8\u{0}"})),
         ("MultiEdit", json!({"labels": [["hunter8", pin]]})),
@@ -57,4 +58,22 @@ fn a_password_is_never_shown(s: &mut Stage) {
         let text = String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
         assert!(!text.contains("hunter"), "{}", path.display());
     }
+}
+
+/// GTK 4 gives such a field the role of any other, and hands out its text.
+#[test]
+#[cfg(target_os = "linux")]
+fn nor_is_the_text_of_a_gtk4_entry_that_draws_dots() {
+    let s = &mut *Stage::lend(Flavour::named("gtk4"));
+    let field =
+        scenes::control("textbox", "pin", "PIN", [20, 20, 250, 36], json!({"masked": true}));
+    s.show(vec![scenes::window("main", "Lab masked", [60, 60, 560, 420], vec![field])]);
+    for (tool, parameter) in [("SetValue", "value"), ("Type", "text")] {
+        s.app.send(json!({"do": "set", "id": "pin", "value": ""}));
+        s.ok(tool, json!({"name": "PIN", parameter: "hunter2"})).lacks("hunter");
+        s.app.expect_value("pin", "hunter2");
+    }
+    s.snapshot().has("password").lacks("hunter");
+    s.ok("Get", json!({"name": "PIN", "property": "value"})).lacks("hunter");
+    s.ok("Find", json!({"text": "hunter"})).has("0 match");
 }

@@ -67,7 +67,8 @@ impl Stage {
         Self { app: Fixture::start(&desktop, flavour), server: serve(&desktop), desktop, flavour }
     }
 
-    fn lend(flavour: &'static Flavour) -> Lent {
+    /// A stage with this flavour of fixture.
+    pub fn lend(flavour: &'static Flavour) -> Lent {
         let spare = SPARE.lock().unwrap().extract_if(.., |(name, ..)| *name == flavour.name).next();
         Lent(Some(match spare {
             Some((_, app, desktop)) => Self { server: serve(&desktop), app, desktop, flavour },

@@ -145,6 +145,11 @@ impl Control {
     }
 }
 
+/// Whether the label before a field is its name, and not a paragraph that happens to stand there.
+pub fn names_a_field(label: &str) -> bool {
+    label.chars().count() <= 60 || label.ends_with(':')
+}
+
 /// Whether `class` is Chromium's, Electron's, WebView2's or Firefox's.
 pub fn is_browser(class: &str) -> bool {
     class.starts_with("Chrome_") || class.starts_with("Mozilla")

@@ -18,6 +18,8 @@ pub const STORE_FRAME: &str = "ApplicationFrameWindow";
 pub const STORE_CONTENT: &str = "Windows.UI.Core.CoreWindow";
 /// The pale copy that Windows lays over a frozen window.
 pub const GHOST: &str = "Ghost";
+/// An open classic menu.
+pub const MENU: &str = "#32768";
 pub const TASKBAR: &str = "Shell_TrayWnd";
 
 /// What is known of a visible top-level window without asking its app.
@@ -41,8 +43,10 @@ pub fn kind(window: Traits) -> Option<WindowKind> {
     match class {
         TASKBAR | "Shell_SecondaryTrayWnd" => return Some(WindowKind::Shell),
         "Progman" | "WorkerW" => return window.has_icons.then_some(WindowKind::Shell),
-        "#32768" | "ComboLBox" => return Some(WindowKind::Popup),
+        MENU | "ComboLBox" => return Some(WindowKind::Popup),
 
+        // The desktop window, which is the foreground one while no other is.
+        "#32769" => return None,
         "tooltips_class32" | "SysShadow" | GHOST | "IME" | "MSCTFIME UI" => return None,
         "MSO_BORDEREFFECT_WINDOW_CLASS" | "VisualStudioGlowWindow" => return None,
         STORE_CONTENT => return window.titled.then_some(WindowKind::Normal),

@@ -9,7 +9,7 @@ use windows::Win32::UI::WindowsAndMessaging::*;
 use super::messages::{self, number, send};
 use super::{Element, items};
 use crate::catalog::Found;
-use crate::rules::controls::Control;
+use crate::rules::controls::{Control, names_a_field};
 use crate::rules::coordinates::placed;
 use crate::rules::text::{start, without_link_tags, without_mnemonic};
 use crate::rules::unnamed_node;
@@ -18,10 +18,22 @@ use crate::system::hwnd::Hwnd;
 const TBM_GETPOS: u32 = WM_USER;
 
 pub fn kind(window: Hwnd) -> Control {
-    match Control::of(&window.class(), window.style()) {
+    let kind = match Control::of(&window.class(), window.style()) {
         Control::Other => Control::of(&window.base_class(), window.style()),
         known => known,
+    };
+    match kind {
+        // A ComboBoxEx32 puts an edit of its own into a combo box whose style has none.
+        Control::ComboBox { strings, .. } => {
+            Control::ComboBox { editable: edit_of(window).is_some(), strings }
+        }
+        kind => kind,
     }
+}
+
+/// The edit inside a combo box.
+pub fn edit_of(combo: Hwnd) -> Option<Hwnd> {
+    combo.children().into_iter().find(|child| matches!(kind(*child), Control::Edit { .. }))
 }
 
 /// Windows Forms makes its check boxes and radio buttons so too.
@@ -57,7 +69,7 @@ pub fn label(window: Hwnd) -> Result<String> {
         |it: &Hwnd| it.style() & WS_VISIBLE.0 != 0 || matches!(kind(*it), Control::Label { .. });
     match earlier.take(8).find(counts) {
         Some(sibling) if matches!(kind(sibling), Control::Label { .. } | Control::GroupBox) => {
-            caption(sibling)
+            Ok(Some(caption(sibling)?).filter(|text| names_a_field(text)).unwrap_or_default())
         }
         // The combo box inside a ComboBoxEx32 has its parent's label.
         None => window
@@ -91,7 +103,11 @@ pub fn value(window: Hwnd, limit: usize) -> Result<Option<String>> {
             }
             _ => Some(String::new()),
         },
-        Control::ComboBox { .. } | Control::Edit { .. } => Some(messages::text(window, limit)?),
+        Control::ComboBox { .. } => match edit_of(window) {
+            Some(edit) if !is_password(edit)? => Some(messages::text(edit, limit)?),
+            _ => None,
+        },
+        Control::Edit { .. } => Some(messages::text(window, limit)?),
         _ => None,
     };
     Ok(text.map(|text| start(&text, limit)))

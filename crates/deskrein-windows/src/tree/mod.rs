@@ -31,6 +31,7 @@ use windows::Win32::UI::WindowsAndMessaging::WM_NULL;
 use crate::catalog::{Found, Page, Source};
 use crate::rules::controls::Control;
 use crate::rules::routes::Fault;
+use crate::rules::windows::MENU;
 use crate::system::hwnd::Hwnd;
 use crate::worker::stalled;
 
@@ -159,7 +160,8 @@ impl Reader {
                 provider = uia.of_window(window)?.map(|found| found.element);
             }
         }
-        if provider.is_none() && controls::kind(window) == Control::Toolbar {
+        let standard = controls::kind(window) == Control::Toolbar || window.class() == MENU;
+        if provider.is_none() && standard {
             provider = msaa::Element::stand_in(window)?.map(Element::Msaa);
         } else if provider.is_none() {
             provider = msaa::Element::served_by(window)?.map(Element::Msaa);

@@ -88,9 +88,7 @@ pub fn control(window: Hwnd, node: &Node, action: &Action) -> Route {
             replace_text(window, text)
         }
         (Control::ComboBox { editable: true, .. }, Action::SetText(text)) => {
-            let edit =
-                window.children().into_iter().find(|it| matches!(kind(*it), Control::Edit { .. }));
-            edit.map_or(Ok(None), |edit| replace_text(edit, text))
+            controls::edit_of(window).map_or(Ok(None), |edit| replace_text(edit, text))
         }
         (Control::ComboBox { .. }, Action::Expand(_) | Action::Invoke) => {
             let open =

@@ -162,7 +162,12 @@ pub fn found(raw: IUIAutomationElement) -> Result<Found> {
 }
 
 fn is_field(window: Hwnd) -> bool {
-    matches!(controls::kind(window), Control::Edit { .. } | Control::ComboBox { strings: true, .. })
+    matches!(
+        controls::kind(window),
+        Control::Edit { .. }
+            | Control::ComboBox { strings: true, .. }
+            | Control::ComboBox { editable: true, .. }
+    )
 }
 
 impl Element {

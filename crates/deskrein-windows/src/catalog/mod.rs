@@ -46,6 +46,11 @@ impl<E> Default for Page<E> {
 pub trait Source {
     type Element: Clone;
 
+    /// For an element with no key, a number that is its alone for as long as it is held.
+    fn instance(_element: &Self::Element) -> Option<usize> {
+        None
+    }
+
     fn root(&mut self) -> Result<Found<Self::Element>>;
 
     /// The element as it is now, or `None` if it is gone.
@@ -75,6 +80,7 @@ struct Entry<E> {
 pub struct Catalog<S: Source> {
     pub source: S,
     entries: HashMap<ElementId, Entry<S::Element>>,
+    instances: HashMap<usize, ElementId>,
     look: u64,
 }
 
@@ -101,7 +107,7 @@ fn alike(a: &Node, b: &Node) -> bool {
 
 impl<S: Source> Catalog<S> {
     pub fn new(source: S) -> Self {
-        Self { source, entries: HashMap::new(), look: 0 }
+        Self { source, entries: HashMap::new(), instances: HashMap::new(), look: 0 }
     }
 
     /// Starts another look at the tree.
@@ -109,6 +115,7 @@ impl<S: Source> Catalog<S> {
         self.look += 1;
         if self.entries.len() > MOST_ENTRIES {
             self.entries.retain(|_, entry| entry.look + 2 >= self.look);
+            self.instances.retain(|_, id| self.entries.contains_key(id));
         }
     }
 
@@ -183,7 +190,9 @@ impl<S: Source> Catalog<S> {
         let id = match &found.key {
             Some(key) if scope == 0 => ElementId(key.as_str().into()),
             Some(key) => ElementId(format!("{key}~{scope:x}").into()),
-            None => described(parent, &found, twin.then_some(siblings)),
+            None => {
+                self.pin(described(parent, &found, twin.then_some(siblings)), &found.element, scope)
+            }
         };
         found.node.id = id.clone();
         let node = found.node.clone();
@@ -191,6 +200,24 @@ impl<S: Source> Catalog<S> {
             Entry { found, parent: Some(parent.clone()), scope, siblings, twin, look: self.look };
         self.entries.insert(id, entry);
         node
+    }
+
+    /// An instance keeps the id that it first got, and a look-alike that comes later gets another.
+    fn pin(&mut self, described: ElementId, element: &S::Element, scope: u64) -> ElementId {
+        let Some(instance) = S::instance(element) else { return described };
+        let holds = |entry: &Entry<S::Element>| {
+            S::instance(&entry.found.element) == Some(instance) && entry.scope == scope
+        };
+        let id = match self.instances.get(&instance) {
+            Some(id) if self.entries.get(id).is_some_and(holds) => id.clone(),
+            _ if self.entries.contains_key(&described) => ElementId(
+                format!("{}#{:x}", described.0, hash((instance, self.look, std::process::id())))
+                    .into(),
+            ),
+            _ => described,
+        };
+        self.instances.insert(instance, id.clone());
+        id
     }
 
     /// The id of the last of `path`, which leads down from a child of the root by keys.
@@ -276,7 +303,9 @@ impl<S: Source> Catalog<S> {
         let entry = self.entries[id].clone();
         let before = &entry.found;
         let now = match (&before.key, &entry.parent) {
-            (None, Some(parent)) => self.by_description(&entry, parent)?,
+            (None, Some(parent)) if S::instance(&before.element).is_none() => {
+                self.by_description(&entry, parent)?
+            }
             _ => self.source.read(&before.element)?.map(|now| Found { index: before.index, ..now }),
         };
         let same = |now: &Found<_>| {

@@ -234,6 +234,10 @@ impl Windows for TopLevel {
                 unsafe { SwitchToThisWindow(hwnd.raw(), true) };
             }
         }
+        // The foreground window is not always the top one.
+        let only_order = SWP_ASYNCWINDOWPOS | SWP_NOACTIVATE | SWP_NOMOVE | SWP_NOSIZE;
+        // SAFETY: takes no pointer.
+        let _ = unsafe { SetWindowPos(hwnd.raw(), Some(HWND_TOP), 0, 0, 0, 0, only_order) };
         Ok(())
     }
 

@@ -145,6 +145,15 @@ impl Control {
     }
 }
 
+/// Whether the text of a window of unknown class may be what was typed into it, even a password.
+pub fn may_be_field(class: &str, style: u32) -> bool {
+    let class = class.to_ascii_lowercase();
+    style & 0x20 != 0
+        || ["edit", "field", "input", "memo", "pass", "text"]
+            .iter()
+            .any(|word| class.contains(word))
+}
+
 /// Whether the label before a field is its name, and not a paragraph that happens to stand there.
 pub fn names_a_field(label: &str) -> bool {
     label.chars().count() <= 60 || label.ends_with(':')

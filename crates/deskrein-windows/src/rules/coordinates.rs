@@ -29,6 +29,19 @@ pub fn with_invisible_border(wanted: Rect, outer: Rect, visible: Rect) -> Rect {
     )
 }
 
+/// The `SB_` command that brings the middle of `target` nearer to `view`; `None` once it is inside.
+pub fn scroll_step(target: Rect, view: Rect, vertical: bool) -> Option<usize> {
+    let middle = target.center();
+    let (at, start, end) = if vertical {
+        (middle.y, view.top, view.bottom)
+    } else {
+        (middle.x, view.left, view.right)
+    };
+    let (forward, distance) = if at < start { (false, start - at) } else { (true, at - end + 1) };
+    // A line back, a line on, a page back, a page on.
+    (distance > 0).then_some(usize::from(forward) + 2 * usize::from(distance >= end - start))
+}
+
 /// From the coordinates that an app believes in to desktop pixels. They differ where Windows
 /// stretches an app that does not know the monitor's DPI.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -116,6 +129,13 @@ mod tests {
         assert_eq!(button, Rect::sized(-1485, 330, 120, 30));
         assert_eq!(stretch.to_app(button.origin()), Point::new(-1630, 220));
         assert_eq!(Stretch::measured(client, client, 1.5), Stretch::NONE);
+    }
+
+    #[test]
+    fn scrolling_goes_by_pages_and_then_by_lines() {
+        let step =
+            |top| scroll_step(Rect::sized(0, top, 10, 10), Rect::sized(0, 0, 100, 100), true);
+        assert_eq!([-300, -20, 50, 95, 300].map(step), [Some(2), Some(0), None, Some(1), Some(3)]);
     }
 
     #[test]

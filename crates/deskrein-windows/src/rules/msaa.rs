@@ -34,6 +34,7 @@ fn role(number: i32) -> Role {
         0x0c => MenuItem,
         0x0d => Tooltip,
         0x0f => Document,
+        0x10 => ScrollArea,
         0x11 | 0x28 | 0x35 | 0x36 => Image,
         0x12 => Dialog,
         0x14 | 0x26 => Group,
@@ -89,7 +90,10 @@ pub fn node(role_number: i32, state: u32, name: &str) -> Node {
         (States::PASSWORD, has(PROTECTED)),
         (States::EDITABLE, matches!(role, Role::TextBox | Role::SpinButton) && !has(READ_ONLY)),
         (States::INVOKABLE, matches!(role, Role::Button | Role::Link | Role::MenuItem)),
-        (States::SCROLLABLE, role.is_collection()),
+        (
+            States::SCROLLABLE,
+            role.is_collection() || matches!(role, Role::Document | Role::ScrollArea),
+        ),
     ] {
         node.states.set(flag, on);
     }

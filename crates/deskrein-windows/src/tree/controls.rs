@@ -9,7 +9,7 @@ use windows::Win32::UI::WindowsAndMessaging::*;
 use super::messages::{self, number, send};
 use super::{Element, items};
 use crate::catalog::Found;
-use crate::rules::controls::{Control, names_a_field};
+use crate::rules::controls::{Control, may_be_field, names_a_field};
 use crate::rules::coordinates::placed;
 use crate::rules::text::{start, without_link_tags, without_mnemonic};
 use crate::rules::unnamed_node;
@@ -41,6 +41,10 @@ pub fn is_owner_drawn_button(window: Hwnd) -> bool {
     kind(window) == Control::PushButton && window.style() & 0xf == BS_OWNERDRAW as u32
 }
 
+pub fn scrolls(window: Hwnd) -> bool {
+    window.style() & (WS_HSCROLL | WS_VSCROLL).0 != 0
+}
+
 /// The child windows that are elements of their own, and not parts of a control.
 pub fn inner_windows(window: Hwnd) -> Vec<Hwnd> {
     let mut inner = match kind(window) {
@@ -69,7 +73,9 @@ pub fn label(window: Hwnd) -> Result<String> {
         |it: &Hwnd| it.style() & WS_VISIBLE.0 != 0 || matches!(kind(*it), Control::Label { .. });
     match earlier.take(8).find(counts) {
         Some(sibling) if matches!(kind(sibling), Control::Label { .. } | Control::GroupBox) => {
-            Ok(Some(caption(sibling)?).filter(|text| names_a_field(text)).unwrap_or_default())
+            Ok(Some(caption(sibling, kind(sibling))?)
+                .filter(|text| names_a_field(text))
+                .unwrap_or_default())
         }
         // The combo box inside a ComboBoxEx32 has its parent's label.
         None => window
@@ -80,12 +86,12 @@ pub fn label(window: Hwnd) -> Result<String> {
     }
 }
 
-fn caption(window: Hwnd) -> Result<String> {
+fn caption(window: Hwnd, kind: Control) -> Result<String> {
     let text = || messages::text(window, Node::VALUE_LIMIT);
-    Ok(match kind(window) {
+    Ok(match kind {
         _ if window.top() == window => window.title(),
         kind if kind.is_labelled() => label(window)?,
-        // The text of an unknown class could be anything, even a password.
+        Control::Other if !may_be_field(&window.class(), window.style()) => window.title(),
         Control::Other | Control::Picture | Control::Rule | Control::StatusBar => String::new(),
         Control::Label { mnemonic: false } => text()?,
         Control::Link => without_link_tags(&text()?),
@@ -115,7 +121,7 @@ pub fn value(window: Hwnd, limit: usize) -> Result<Option<String>> {
 
 pub fn read(window: Hwnd) -> Result<Option<Found<Element>>> {
     let kind = kind(window);
-    let mut node = unnamed_node(kind.role(), &caption(window)?);
+    let mut node = unnamed_node(kind.role(), &caption(window, kind)?);
     node.states = kind.states();
     node.bounds = placed(window.outer());
     if !window.is_visible() {
@@ -158,6 +164,11 @@ pub fn read(window: Hwnd) -> Result<Option<Found<Element>>> {
         }
         Control::ListBox { .. } | Control::ListView | Control::TreeView => {
             node.bounds = placed(window.client())
+        }
+        Control::Other if scrolls(window) => {
+            node.states |= States::SCROLLABLE;
+            (node.role, node.bounds) =
+                (if window == top { node.role } else { Role::ScrollArea }, placed(window.client()));
         }
         _ => {}
     }

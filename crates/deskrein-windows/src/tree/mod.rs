@@ -190,8 +190,8 @@ impl Reader {
         Ok(Some(found))
     }
 
-    fn hosts_uia(&self, element: &Element) -> bool {
-        matches!(element, Element::Window(window) if matches!(self.providers.get(window), Some(Some(Element::Uia(_)))))
+    fn has_provider(&self, element: &Element) -> bool {
+        matches!(element, Element::Window(window) if matches!(self.providers.get(window), Some(Some(_))))
     }
 
     /// A window's child windows, and after them its items or the children of its provider.
@@ -316,6 +316,10 @@ impl Reader {
 
 impl Source for Reader {
     type Element = Element;
+
+    fn instance(element: &Element) -> Option<usize> {
+        if let Element::Msaa(element) = element { element.instance() } else { None }
+    }
 
     fn root(&mut self) -> Result<Found<Element>> {
         let root = match self.uia_root()? {

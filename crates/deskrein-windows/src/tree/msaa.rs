@@ -12,7 +12,7 @@ use windows::Win32::UI::Accessibility::{
     SELFLAG_TAKEFOCUS, SELFLAG_TAKESELECTION,
 };
 use windows::Win32::UI::WindowsAndMessaging::{OBJID_CLIENT, WM_GETOBJECT};
-use windows::core::Interface;
+use windows::core::{IUnknown, Interface};
 
 use super::handoff::hand_over;
 use super::{answered, messages, page_of};
@@ -34,6 +34,8 @@ pub struct Element {
     child: i32,
     window: Hwnd,
     stretch: Stretch,
+    /// The app gives this same object each time, so the object is the element's identity.
+    lasting: bool,
 }
 
 impl Element {
@@ -56,7 +58,7 @@ impl Element {
             )
         })?;
         let Some(object) = object else { return Ok(None) };
-        let mut element = Self { object, child: 0, window, stretch: Stretch::NONE };
+        let mut element = Self { object, child: 0, window, stretch: Stretch::NONE, lasting: false };
         if window.stretch() != 1.0
             && let Some(claimed) = element.bounds()?
         {
@@ -77,7 +79,13 @@ impl Element {
                 (&raw mut object).cast(),
             )
         })?;
-        Ok(object.map(|object| Self { object, child: 0, window, stretch: Stretch::NONE }))
+        Ok(object.map(|object| Self {
+            object,
+            child: 0,
+            window,
+            stretch: Stretch::NONE,
+            lasting: false,
+        }))
     }
 
     fn which(&self) -> VARIANT {
@@ -138,16 +146,28 @@ impl Element {
         })?;
         let [child] = child.map(Value);
         Ok(match (child.object(), child.int()) {
-            (Some(object), _) => Some(Self { object, ..self.clone() }),
-            (_, Some(child)) if child != 0 => Some(Self { child, ..self.clone() }),
+            (Some(object), _) => Some(Self { object, lasting: false, ..self.clone() }),
+            (_, Some(child)) if child != 0 => Some(Self { child, lasting: false, ..self.clone() }),
             _ => None,
         })
     }
 
     pub fn children(&self, range: Range<usize>, until: Instant) -> Result<Page<super::Element>> {
+        let mut lasting = None;
         page_of(self.count()?, range, until, |index| {
-            self.child(index)?.map_or(Ok(None), |child| child.read())
+            let Some(mut child) = self.child(index)? else { return Ok(None) };
+            if child.child == 0 && lasting.is_none() {
+                lasting =
+                    Some(self.child(index)?.is_some_and(|again| again.object == child.object));
+            }
+            child.lasting = child.child == 0 && lasting == Some(true);
+            child.read()
         })
+    }
+
+    /// The address that COM keeps for the object while we hold it.
+    pub fn instance(&self) -> Option<usize> {
+        self.lasting.then(|| self.object.cast::<IUnknown>().ok())?.map(|it| it.as_raw() as usize)
     }
 
     pub fn child_index_at(&self, point: Point) -> Result<Option<usize>> {
@@ -157,7 +177,13 @@ impl Element {
         }
         // SAFETY: takes no pointer.
         let hit = answered(unsafe { self.object.accHitTest(own.x, own.y) })?.map(Value);
-        let object = hit.as_ref().and_then(Value::object::<IAccessible>);
+        // The answer may be a descendant, and one outside its parent's bounds, as a menu's item is.
+        let above = |object: &IAccessible| {
+            // SAFETY: takes nothing.
+            (*object != self.object).then(|| unsafe { object.accParent() }.ok()?.cast().ok())?
+        };
+        let line: Vec<IAccessible> =
+            std::iter::successors(hit.as_ref().and_then(Value::object), above).take(32).collect();
         // The number of a child is nearly always its position.
         let likely = match hit.and_then(|hit| hit.int()) {
             Some(0) => return Ok(None),
@@ -168,7 +194,7 @@ impl Element {
         let mut by_bounds = None;
         for index in likely.into_iter().chain(0..count.min(MOST_SEARCHED)) {
             let Some(child) = self.child(index)? else { continue };
-            if child.child == 0 && object.as_ref() == Some(&child.object) {
+            if child.child == 0 && line.contains(&child.object) {
                 return Ok(Some(index));
             }
             if child.bounds()?.is_some_and(|bounds| bounds.contains(point)) {
@@ -204,7 +230,8 @@ impl Element {
             Action::SetNumber(number) if node.role.has_range() => {
                 vec![Call::Put(number.to_string())]
             }
-            Action::Focus => vec![Call::Select(SELFLAG_TAKEFOCUS)],
+            // There is no call for scrolling, but an app shows what has the focus.
+            Action::Focus | Action::ScrollIntoView => vec![Call::Select(SELFLAG_TAKEFOCUS)],
             _ => vec![],
         };
         for call in calls {

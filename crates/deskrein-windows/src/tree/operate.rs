@@ -14,9 +14,12 @@ use super::handoff::hand_over;
 use super::items::{Item, Place};
 use super::messages::{Remote, send, send_with};
 use crate::rules::controls::Control;
+use crate::rules::coordinates::scroll_step;
 use crate::rules::text::{to_wide, with_crlf};
 use crate::system::hwnd::Hwnd;
 use crate::system::refused;
+
+const MOST_SCROLL_STEPS: usize = 500;
 
 type Route = Result<Option<&'static str>>;
 
@@ -114,8 +117,36 @@ pub fn control(window: Hwnd, node: &Node, action: &Action) -> Route {
             })
         }
         (_, Action::Focus) => focus(window),
+        (_, Action::ScrollIntoView) => reveal(window),
         _ => Ok(None),
     }
+}
+
+/// Works the scroll bars of the windows around `target` until its middle shows in each.
+fn reveal(target: Hwnd) -> Route {
+    let around = successors(target.parent(), |it| it.parent()).take(64);
+    let areas: Vec<Hwnd> = around.filter(|it| controls::scrolls(*it)).collect();
+    if areas.is_empty() {
+        return Ok(None);
+    }
+    by("WM_VSCROLL", target, move || {
+        for (area, message) in
+            areas.into_iter().flat_map(|area| [(area, WM_VSCROLL), (area, WM_HSCROLL)])
+        {
+            for _ in 0..MOST_SCROLL_STEPS {
+                let before = target.outer();
+                let Some(step) = scroll_step(before, area.client(), message == WM_VSCROLL) else {
+                    break;
+                };
+                send(area, message, step, 0)?;
+                if target.outer() == before {
+                    break;
+                }
+            }
+            send(area, message, SB_ENDSCROLL.0 as usize, 0)?;
+        }
+        Ok(())
+    })
 }
 
 /// The controls from the `WS_GROUP` at or before `member` up to the next.

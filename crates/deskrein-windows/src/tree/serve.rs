@@ -145,8 +145,9 @@ fn hit(catalog: &mut Catalog<Reader>, point: Point) -> Result<Option<ElementId>>
     for _ in 0..64 {
         let Some(element) = catalog.element(&parent.id)? else { break };
         let Some(start) = catalog.source.child_index_at(&element, point)? else {
-            // Only a window is sure that none of its children is there.
-            let sure = !matches!(element, Element::Uia(_)) && !catalog.source.hosts_uia(&element);
+            // A provider that names no child may only be unable to tell.
+            let sure =
+                !matches!(element, Element::Uia(_)) && !catalog.source.has_provider(&element);
             return Ok(sure.then_some(parent.id));
         };
         let Some(child) = catalog.child(&parent.id, start)? else { break };

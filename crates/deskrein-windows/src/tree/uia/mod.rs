@@ -62,10 +62,10 @@ impl Client {
         let automation = automation()?;
         // SAFETY: these calls take only ids and objects, and reach no other process.
         unsafe {
-            let view = automation.ControlViewCondition().ok()?;
+            let all = automation.CreateTrueCondition().ok()?;
             let (walker, whole) = match automation.ControlViewWalker() {
                 Ok(walker) => (walker, true),
-                Err(_) => (automation.CreateTreeWalker(&view).ok()?, false),
+                Err(_) => (automation.CreateTreeWalker(&all).ok()?, false),
             };
             let request = || {
                 let request = automation.CreateCacheRequest().ok()?;
@@ -78,7 +78,7 @@ impl Client {
             };
             let one = request()?;
             // The element that a handle or point gives need not be in the control view.
-            one.SetTreeFilter(&automation.CreateTrueCondition().ok()?).ok()?;
+            one.SetTreeFilter(&all).ok()?;
             let scope = TreeScope(TreeScope_Element.0 | TreeScope_Children.0);
             let family = request().filter(|family| whole && family.SetTreeScope(scope).is_ok());
             Some(Self {

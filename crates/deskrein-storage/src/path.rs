@@ -154,6 +154,16 @@ pub(crate) fn target(path: &Path) -> Result<PathBuf> {
     Err(Error::invalid(format!("{} is a link that leads in a circle.", show(path))))
 }
 
+/// Whether a change to `asked`, which turned out to be `real`, may have gone to a package's private
+/// copy of `AppData`.
+pub(crate) fn may_be_private(asked: &Path, real: Option<&Path>, packaged: bool) -> bool {
+    let within =
+        |path: &Path, folder: &str| path.iter().any(|name| name.eq_ignore_ascii_case(folder));
+    let cached = |path: &Path| within(path, "Packages") && within(path, "LocalCache");
+    let redirected = real.is_some_and(cached) || (packaged && !within(asked, "Temp"));
+    within(asked, "AppData") && !cached(asked) && redirected
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -187,6 +197,19 @@ mod tests {
     #[test]
     fn an_unset_variable_never_leaves_a_path_from_the_root() {
         assert!(filled("$NOPE/etc").unwrap_err().message.contains("not set"));
+    }
+
+    #[test]
+    fn only_appdata_may_be_private_to_a_package() {
+        let (asked, cache) = (
+            Path::new("/u/appdata/Roaming/a"),
+            Path::new("/u/AppData/Local/Packages/p/LocalCache/a"),
+        );
+        assert!(may_be_private(asked, None, true) && may_be_private(asked, Some(cache), false));
+        assert!(
+            !may_be_private(asked, Some(asked), false) && !may_be_private(cache, Some(cache), true)
+        );
+        assert!(!may_be_private(Path::new("/u/Documents/a"), None, true));
     }
 
     proptest! {

@@ -70,7 +70,7 @@ pub fn copy(
         Source::Staged(staged.path()),
         overwrite,
     )?;
-    Ok(made.tell(format!("Copied {kind}: {} -> {}", show(&from), show(&to))))
+    Ok(made.tell_of(&to, format!("Copied {kind}: {} -> {}", show(&from), show(&to))))
 }
 
 /// Moves or renames a file, link or folder.
@@ -101,7 +101,7 @@ pub fn rename(
         }
         turn.swap(summary(&destination), &destination, Source::Moved(&source), overwrite)?
     };
-    Ok(made.tell(format!("Moved: {} -> {}", show(&from), show(&to))))
+    Ok(made.tell_of(&to, format!("Moved: {} -> {}", show(&from), show(&to))))
 }
 
 /// Deletes a file or folder, or a link and never what it leads to.
@@ -130,5 +130,5 @@ pub fn delete(
         "file"
     };
     let made = turn.swap(format!("delete {}", show(&path)), &path, Source::Nothing, true)?;
-    Ok(made.tell(format!("Deleted {kind}: {}", show(asked))))
+    Ok(made.tell_of(asked, format!("Deleted {kind}: {}", show(asked))))
 }

@@ -93,7 +93,7 @@ pub fn write(
             Source::Staged(staged.path()),
             false,
         )?;
-        return Ok(made.tell(format!("Created directory: {shown}")));
+        return Ok(made.tell_of(asked, format!("Created directory: {shown}")));
     }
 
     let seen = exists.then(|| writable(&path)).transpose()?;
@@ -127,11 +127,10 @@ pub fn write(
     };
     let (verb, total) =
         (if what.append { "Appended" } else { "Written" }, before + bytes.len() as u64);
-    Ok(made.tell(format!(
-        "{verb} to {shown} ({} bytes){}",
-        thousands(total),
-        form_note(form, ends)
-    )))
+    Ok(made.tell_of(
+        asked,
+        format!("{verb} to {shown} ({} bytes){}", thousands(total), form_note(form, ends)),
+    ))
 }
 
 fn not_text(path: &Path) -> Error {
@@ -184,5 +183,6 @@ pub fn edit(
     let made = turn.write("edit", &path, &[mark, &body].concat(), Some(&seen))?;
     let (replacements, note) =
         (count(done.count, "replacement"), form_note(form, LineEnd::of(text)));
-    Ok(made.tell(format!("Edited {}: {replacements} at {}{note}", show(asked), done.places)))
+    Ok(made
+        .tell_of(asked, format!("Edited {}: {replacements} at {}{note}", show(asked), done.places)))
 }

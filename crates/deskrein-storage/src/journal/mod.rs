@@ -69,6 +69,14 @@ impl Done {
     pub(crate) fn new(text: String, verified: bool) -> Self {
         Self { text, delivery: if verified { Delivery::Verified } else { Delivery::Unverified } }
     }
+
+    /// Reading back proves nothing where Windows gives a packaged app, such as an MCP client from
+    /// the Store, a private copy of what it writes.
+    pub(crate) fn unless_private(self, may_be_private: bool) -> Self {
+        const NOTE: &str =
+            "This server runs inside a packaged app, so other programs may not see this change.";
+        if may_be_private { Self::new(format!("{}\n{NOTE}", self.text), false) } else { self }
+    }
 }
 
 /// What became of a change in the journal.
@@ -79,6 +87,16 @@ pub(crate) struct Made {
 }
 
 impl Made {
+    /// [`Self::tell`] for a change to the file `path`.
+    pub fn tell_of(self, path: &Path, text: String) -> Done {
+        let real = if cfg!(windows) { path.canonicalize().ok() } else { None };
+        self.tell(text).unless_private(path::may_be_private(
+            path,
+            real.as_deref(),
+            os::is_packaged(),
+        ))
+    }
+
     pub fn tell(self, text: String) -> Done {
         let undo = self.id.map_or("Permanent: no undo".into(), |id| format!("Undo id: {id}"));
         Done::new(format!("{text}\n{undo}"), self.verified)
@@ -188,7 +206,7 @@ impl Journal {
         let (staged, old) = (self.scratch(path), disk::look(path)?);
         let mut write = || {
             let mut file = match &old {
-                Some(old) => os::create_like(staged.path(), path, old, Access::Same)?,
+                Some(old) => os::create_like(staged.path(), path, old, Access::Replace)?,
                 None => File::create_new(staged.path())?,
             };
             io::copy(&mut content, &mut file)?;
@@ -196,7 +214,7 @@ impl Journal {
             file.sync_data()?;
             drop(file);
             old.as_ref()
-                .map_or(Ok(()), |old| os::finish_like(staged.path(), path, old, Access::Same))
+                .map_or(Ok(()), |old| os::finish_like(staged.path(), path, old, Access::Replace))
         };
         write().to("write", path)?;
         Ok(staged)
@@ -209,7 +227,10 @@ impl Journal {
             other => return other.to("move", from),
         }
         let (copy, original) = (self.scratch(to), self.scratch(from));
-        disk::copy(from, copy.path(), Access::Same, cancel)?;
+        // On Windows, what a user moves to another volume is open to the users of its new folder.
+        let for_journal = from.starts_with(&self.root) || to.starts_with(&self.root);
+        let access = if cfg!(windows) && !for_journal { Access::Copy } else { Access::Same };
+        disk::copy(from, copy.path(), access, cancel)?;
         disk::rename_new(copy.path(), to).to("create", to)?;
         disk::rename_new(from, original.path()).to("remove", from).inspect_err(|_| {
             let _ = disk::rename_new(to, copy.path());

@@ -17,7 +17,9 @@ pub use windows_access::create_private_folder;
 /// Whom a new file belongs to, and who may open it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
-    /// As for the file that it stands in for.
+    /// As for the file that it replaces. On Windows, failing that is an error.
+    Replace,
+    /// As for the original, as far as the new place allows.
     Same,
     /// As for any copy: it is ours, and access lists come from its folder.
     Copy,

@@ -25,6 +25,11 @@ pub fn code_page() -> Option<u32> {
     None
 }
 
+/// Whether this process is part of an MSIX package, whose writes Windows may keep private.
+pub fn is_packaged() -> bool {
+    false
+}
+
 /// Why no ordinary file can have this path.
 pub fn unusable(_: &Path) -> Option<&'static str> {
     None
@@ -73,14 +78,14 @@ pub fn create_like(path: &Path, _model: &Path, _: &Metadata, _: Access) -> io::R
 /// Gives a file or folder the owner, mode and extended attributes of `model`, as far as this user
 /// may and the file system has them.
 pub fn finish_like(path: &Path, model: &Path, meta: &Metadata, access: Access) -> io::Result<()> {
-    let owned = access == Access::Same && lchown(path, Some(meta.uid()), Some(meta.gid())).is_ok();
-    if access == Access::Same && !owned {
+    let owned = access != Access::Copy && lchown(path, Some(meta.uid()), Some(meta.gid())).is_ok();
+    if access != Access::Copy && !owned {
         let _ = lchown(path, None, Some(meta.gid()));
     }
     // Linux allows neither the list nor one value to be longer.
     let (mut names, mut value) = (vec![0; 1 << 16], vec![0; 1 << 16]);
     let listed = rustix::fs::listxattr(model, &mut names[..]).unwrap_or(0);
-    if access == Access::Same {
+    if access != Access::Copy {
         let _ = rustix::fs::removexattr(path, "system.posix_acl_access");
     }
     for name in names[..listed].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {

@@ -10,10 +10,12 @@ use std::path::{Component, Path, PathBuf, Prefix};
 use std::ptr::{null, null_mut};
 
 use windows_sys::Win32::Foundation::{
-    ERROR_ACCESS_DENIED, ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION, INVALID_HANDLE_VALUE,
+    ERROR_ACCESS_DENIED, ERROR_INSUFFICIENT_BUFFER, ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION,
+    INVALID_HANDLE_VALUE,
 };
 use windows_sys::Win32::Globalization::GetACP;
 use windows_sys::Win32::Storage::FileSystem::*;
+use windows_sys::Win32::Storage::Packaging::Appx::GetCurrentPackageFullName;
 use windows_sys::Win32::System::Com::CoTaskMemFree;
 use windows_sys::Win32::System::IO::DeviceIoControl;
 use windows_sys::Win32::System::Ioctl::{FSCTL_GET_REPARSE_POINT, FSCTL_SET_REPARSE_POINT};
@@ -66,11 +68,21 @@ pub fn code_page() -> Option<u32> {
     Some(unsafe { GetACP() })
 }
 
+/// Whether this process is part of an MSIX package, whose writes Windows may keep private.
+pub fn is_packaged() -> bool {
+    // SAFETY: with a length of 0 the call writes only that length.
+    unsafe { GetCurrentPackageFullName(&mut 0, null_mut()) == ERROR_INSUFFICIENT_BUFFER }
+}
+
 /// Why no ordinary file can have this path.
 pub fn unusable(path: &Path) -> Option<&'static str> {
     let reserved = |c: char| c < ' ' || r#"<>:"|?*"#.contains(c);
+    let is_device = |prefix: Prefix| match prefix {
+        Prefix::Verbatim(name) => !name.to_string_lossy().starts_with("Volume{"),
+        other => matches!(other, Prefix::DeviceNS(_)),
+    };
     path.components().find_map(|part| match part {
-        Component::Prefix(start) if matches!(start.kind(), Prefix::DeviceNS(_)) => {
+        Component::Prefix(start) if is_device(start.kind()) => {
             Some("it names a device, not a file")
         }
         Component::Normal(name) if name.to_string_lossy().contains(reserved) => {
@@ -99,6 +111,7 @@ pub fn may_be_in_use(cause: &io::Error) -> bool {
 
 /// Whether reading the file would first fetch it from a cloud service.
 pub fn is_remote(meta: &Metadata) -> bool {
+    // RECALL_ON_OPEN would not do: the same bit marks a file that has extended attributes.
     meta.file_attributes() & (FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS | FILE_ATTRIBUTE_OFFLINE) != 0
 }
 
@@ -112,9 +125,10 @@ pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
 pub fn create_like(path: &Path, model: &Path, meta: &Metadata, access: Access) -> io::Result<File> {
     let encrypted = meta.file_attributes() & FILE_ATTRIBUTE_ENCRYPTED;
     let file = File::options().write(true).create_new(true).attributes(encrypted).open(path)?;
-    if access == Access::Same {
-        // FAT has no access lists.
-        let _ = copy_access_list(model, path);
+    match access {
+        Access::Replace => copy_access_list(model, path)?,
+        Access::Same => drop(copy_access_list(model, path)),
+        Access::Copy => {}
     }
     Ok(file)
 }
@@ -129,7 +143,7 @@ pub fn finish_like(path: &Path, model: &Path, meta: &Metadata, access: Access) -
             io::copy(&mut from, &mut to)?;
         }
     }
-    if let (Access::Same, Ok(created)) = (access, meta.created()) {
+    if let (Access::Replace | Access::Same, Ok(created)) = (access, meta.created()) {
         let _ = set_times(path, FileTimes::new().set_created(created));
     }
     let kept = FILE_ATTRIBUTE_READONLY
@@ -226,7 +240,8 @@ pub fn remove_leaf(path: &Path, meta: &Metadata) -> io::Result<()> {
 /// Lifts the read-only mark that would stop a removal.
 pub fn allow_removal(path: &Path, meta: &Metadata) {
     if meta.permissions().readonly() {
-        let _ = set_attributes(path, FILE_ATTRIBUTE_NORMAL);
+        let others = meta.file_attributes() & !FILE_ATTRIBUTE_READONLY;
+        let _ = set_attributes(path, others | FILE_ATTRIBUTE_NORMAL);
     }
 }
 

@@ -5,7 +5,7 @@ use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::path::Path;
 use std::ptr::null_mut;
 
-use windows_sys::Win32::Foundation::LocalFree;
+use windows_sys::Win32::Foundation::{ERROR_INVALID_FUNCTION, ERROR_NOT_SUPPORTED, LocalFree};
 use windows_sys::Win32::Security::Authorization::{
     ConvertSidToStringSidW, ConvertStringSecurityDescriptorToSecurityDescriptorW, SDDL_REVISION_1,
 };
@@ -15,25 +15,42 @@ use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken}
 
 use super::windows::{check, wide};
 
-/// Gives `to` the access list of `from`.
+/// A file's access list as a self-contained descriptor, in words so that it stays aligned.
+fn access_list(path: &Path) -> io::Result<Vec<u32>> {
+    // A list is at most 64 KB.
+    let mut words = vec![0_u32; 17_000];
+    let (size, descriptor) = (words.len() as u32 * 4, words.as_mut_ptr().cast());
+    // SAFETY: the path is terminated, and `descriptor` has `size` bytes.
+    check(unsafe {
+        GetFileSecurityW(wide(path).as_ptr(), DACL_SECURITY_INFORMATION, descriptor, size, &mut 0)
+    })?;
+    Ok(words)
+}
+
+/// Gives `to` the access list of `from`, where the file system has such lists.
 pub fn copy_access_list(from: &Path, to: &Path) -> io::Result<()> {
-    // A list is at most 64 KB. Words keep the descriptor aligned.
-    let mut buffer = vec![0_u32; 17_000];
-    let (size, descriptor) = (buffer.len() as u32 * 4, buffer.as_mut_ptr().cast());
-    let what = DACL_SECURITY_INFORMATION;
-    // SAFETY: the paths are terminated; `descriptor` has `size` bytes, and holds a descriptor once
-    // the first call has succeeded.
-    unsafe {
-        check(GetFileSecurityW(wide(from).as_ptr(), what, descriptor, size, &mut 0))?;
-        let mut control = 0;
-        check(GetSecurityDescriptorControl(descriptor, &mut control, &mut 0))?;
-        // Without this request, setting the list would turn inherited entries into fixed ones.
-        if control & SE_DACL_AUTO_INHERITED != 0 {
-            let request = SE_DACL_AUTO_INHERIT_REQ;
-            check(SetSecurityDescriptorControl(descriptor, request, request))?;
+    let copy = || {
+        let mut words = access_list(from)?;
+        // On a share, a user may often write files but not their lists.
+        if access_list(to)? == words {
+            return Ok(());
         }
-        check(SetFileSecurityW(wide(to).as_ptr(), what, descriptor))
-    }
+        let (descriptor, mut control) = (words.as_mut_ptr().cast(), 0);
+        // SAFETY: the path is terminated, and `descriptor` is one that Windows wrote.
+        unsafe {
+            check(GetSecurityDescriptorControl(descriptor, &mut control, &mut 0))?;
+            // Without this request, setting the list would turn inherited entries into fixed ones.
+            if control & SE_DACL_AUTO_INHERITED != 0 {
+                let request = SE_DACL_AUTO_INHERIT_REQ;
+                check(SetSecurityDescriptorControl(descriptor, request, request))?;
+            }
+            check(SetFileSecurityW(wide(to).as_ptr(), DACL_SECURITY_INFORMATION, descriptor))
+        }
+    };
+    copy().or_else(|cause: io::Error| match cause.raw_os_error().map(i32::cast_unsigned) {
+        Some(ERROR_NOT_SUPPORTED | ERROR_INVALID_FUNCTION) => Ok(()),
+        _ => Err(io::Error::new(cause.kind(), format!("its access list cannot be kept ({cause})"))),
+    })
 }
 
 /// This user's SID as text. "The owner" would not do: elevated, that is the Administrators group.

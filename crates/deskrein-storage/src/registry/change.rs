@@ -158,7 +158,11 @@ pub(super) fn put(path: &KeyPath, name: Option<&str>, value: Option<&Value>) -> 
         };
         name.map_or(Ok(()), |name| key.put(&native::name(name), value))
     };
-    write().map_err(failure("write", path))
+    write().map_err(failure("write", path))?;
+    if path.is_environment() {
+        native::announce_environment();
+    }
+    Ok(())
 }
 
 /// Deletes the keys that were made for a value, unless something else has been put there.

@@ -95,6 +95,24 @@ impl KeyPath {
             && within_user.iter().zip(spine).all(|(a, b)| a.eq_ignore_ascii_case(b))
     }
 
+    /// For a key of `HKCR`, the user's key and the machine's, which it shows merged.
+    pub fn merged_from(&self) -> Option<[Self; 2]> {
+        let names = [&["Software".into(), "Classes".into()], &self.names[..]].concat();
+        let within = |hive| Self { hive, names: names.clone(), view: self.view };
+        (self.hive == Hive::ClassesRoot)
+            .then(|| [Hive::CurrentUser, Hive::LocalMachine].map(within))
+    }
+
+    /// Whether its values are the variables that new programs get.
+    pub fn is_environment(&self) -> bool {
+        let names = self.names.join(r"\").to_lowercase();
+        match self.hive {
+            Hive::CurrentUser => names == "environment",
+            Hive::LocalMachine => names.ends_with(r"\control\session manager\environment"),
+            _ => false,
+        }
+    }
+
     /// The key that has the first `depth` of its names.
     pub fn up_to(&self, depth: usize) -> Self {
         Self { names: self.names[..depth].to_vec(), ..*self }
@@ -132,6 +150,13 @@ mod tests {
         }
         assert_eq!(parsed(r"HKCR\*\text/html\C:").names, ["*", "text/html", "C:"]);
         assert!(KeyPath::parse(r"Software\A", View::Bits64).is_err());
+    }
+
+    #[test]
+    fn only_two_keys_are_the_environment() {
+        let machine = r"HKLM\SYSTEM\CurrentControlSet\Control\Session Manager\Environment";
+        assert!(parsed(machine).is_environment() && parsed(r"HKCU\environment").is_environment());
+        assert!(!parsed(r"HKCU\Software\A\Environment").is_environment());
     }
 
     #[test]

@@ -5,10 +5,10 @@ use deskrein_core::{Cancel, Code, Error, Result};
 
 use super::change::{Change, Tree, as_stored, exists, failure, put, value_at};
 use super::native::{self, KEY_READ, Key, Links};
-use super::{KeyPath, Kind, Value};
+use super::{Hive, KeyPath, Kind, Value};
 use crate::journal::{self, Made, Turn};
 use crate::wording::{Attempt, one_line};
-use crate::{Done, Journal, Keep, RESULT_BYTES};
+use crate::{Done, Journal, Keep, RESULT_BYTES, os};
 
 /// A deleted key is held in memory, so less of it is kept than of files.
 const TREE_BYTES: u64 = 32 << 20;
@@ -122,6 +122,23 @@ pub fn list(path: &KeyPath, offset: usize) -> Result<String> {
     Ok(text)
 }
 
+/// The key that a change to `path` goes to. Through `HKCR`, an undo would put a user's key back as
+/// the machine's. As in Windows, the user's comes first if it has what is looked for.
+fn real_key(path: &KeyPath, value: Option<&str>) -> KeyPath {
+    let Some([user, machine]) = path.merged_from() else { return path.clone() };
+    let found = match value {
+        Some(name) => value_name(&user, name)
+            .and_then(|name| value_at(&user, name))
+            .is_ok_and(|v| v.is_some()),
+        None => exists(&user) == Ok(true),
+    };
+    if found { user } else { machine }
+}
+
+fn tell(made: Made, path: &KeyPath, text: String) -> Done {
+    made.tell(text).unless_private(path.hive == Hive::CurrentUser && os::is_packaged())
+}
+
 /// Has `make` make `change` with the journal's turn, and reads it back.
 fn apply(
     turn: Turn,
@@ -156,6 +173,7 @@ pub fn set(
     cancel: &Cancel,
 ) -> Result<Done> {
     let turn = journal.turn(keep, cancel)?;
+    let path = &real_key(path, None);
     let existed = existing_depth(path);
     let Some((name, text)) = value else {
         if existed == path.names.len() {
@@ -164,7 +182,7 @@ pub fn set(
         let change =
             || Change::Value { key: path.clone(), existed, name: None, before: None, after: None };
         let made = apply(turn, format!("create {path}"), change, &[], || put(path, None, None))?;
-        return Ok(made.tell(format!("Registry key [{path}] created.")));
+        return Ok(tell(made, path, format!("Registry key [{path}] created.")));
     };
     let name = value_name(path, name)?;
     let before = value_at(path, name)?;
@@ -182,7 +200,11 @@ pub fn set(
     let summary = format!("set {path} {}", label(name));
     let made = apply(turn, summary, change, &[], || put(path, Some(name), Some(&after)))?;
     let (name, text, kind) = (label(name), shown(&after, 300), after.kind_name());
-    Ok(made.tell(format!("Registry value [{path}] {name} set to \"{text}\" (type: {kind}).")))
+    Ok(tell(
+        made,
+        path,
+        format!("Registry value [{path}] {name} set to \"{text}\" (type: {kind})."),
+    ))
 }
 
 /// Deletes one value.
@@ -194,6 +216,7 @@ pub fn delete_value(
     cancel: &Cancel,
 ) -> Result<Done> {
     let turn = journal.turn(keep, cancel)?;
+    let path = &real_key(path, Some(name));
     let name = value_name(path, name)?;
     let before = existing_value(path, name)?;
     let name = as_stored(open(path)?.value_names(), name).unwrap_or(name.into());
@@ -207,7 +230,7 @@ pub fn delete_value(
     let made = apply(turn, format!("delete {path} {}", label(&name)), change, &[], || {
         put(path, Some(&name), None)
     })?;
-    Ok(made.tell(format!("Registry value [{path}] {} deleted.", label(&name))))
+    Ok(tell(made, path, format!("Registry value [{path}] {} deleted.", label(&name))))
 }
 
 /// Deletes a key and all below it. Of a link, only the link.
@@ -217,6 +240,7 @@ pub fn delete_key(journal: &Journal, path: &KeyPath, keep: Keep, cancel: &Cancel
         return Err(Error::new(Code::PolicyDenied, message));
     }
     let turn = journal.turn(keep, cancel)?;
+    let path = &real_key(path, None);
     if !exists(path)? {
         return Err(no_key(path));
     }
@@ -229,7 +253,7 @@ pub fn delete_key(journal: &Journal, path: &KeyPath, keep: Keep, cancel: &Cancel
     let delete =
         || tree.delete(path).map_err(|error| if keeps { error } else { error.after_sending() });
     let made = apply(turn, format!("delete {path}"), || Change::Key(path.clone()), &kept, delete)?;
-    Ok(made.tell(format!("Registry key [{path}] deleted.")))
+    Ok(tell(made, path, format!("Registry key [{path}] deleted.")))
 }
 
 #[cfg(test)]

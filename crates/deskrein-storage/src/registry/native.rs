@@ -10,6 +10,10 @@ pub use windows_sys::Win32::Storage::FileSystem::DELETE;
 use windows_sys::Win32::System::Registry::*;
 pub use windows_sys::Win32::System::Registry::{KEY_READ, KEY_SET_VALUE, REG_LINK};
 
+use windows_sys::Win32::UI::WindowsAndMessaging::{
+    HWND_BROADCAST, SMTO_ABORTIFHUNG, SendMessageTimeoutW, WM_SETTINGCHANGE,
+};
+
 use super::{Hive, KeyPath, Value, View};
 
 pub type Name = Vec<u16>;
@@ -30,6 +34,25 @@ fn found<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
     match outcome {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
+    }
+}
+
+/// Tells Explorer, which starts the user's programs, to read their variables again.
+pub fn announce_environment() {
+    const EACH_WINDOW_MS: u32 = 100;
+    let topic = terminated(&name("Environment"));
+    // SAFETY: the topic is terminated and outlives the call, and no result is asked for.
+    unsafe {
+        let topic = topic.as_ptr() as isize;
+        SendMessageTimeoutW(
+            HWND_BROADCAST,
+            WM_SETTINGCHANGE,
+            0,
+            topic,
+            SMTO_ABORTIFHUNG,
+            EACH_WINDOW_MS,
+            null_mut(),
+        );
     }
 }
 

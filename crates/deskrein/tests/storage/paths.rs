@@ -84,6 +84,7 @@ fn windows_spellings_work_and_devices_are_refused() {
     for name in ["NUL", "what?", "a:stream"] {
         write(format!(r"{root}\{name}")).refused("INVALID_ARGS");
     }
+    write(r"\\?\pipe\deskrein test".into()).refused("INVALID_ARGS");
     assert_eq!(desk.names(""), ["slashes", "verbatim"]);
     let relative = json!({"mode": "read", "path": "no such deskrein file"});
     desk.client.call("FileSystem", relative).refused("NOT_FOUND").has(r"\Desktop\no such");

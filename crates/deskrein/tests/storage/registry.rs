@@ -185,6 +185,33 @@ fn the_two_views_are_apart() {
 }
 
 #[test]
+fn a_change_through_hkcr_is_made_and_undone_in_the_hive_that_has_the_key() {
+    let branch = Branch::under(r"HKCU\Software\Classes");
+    branch.add("", "a", "REG_SZ", "mine");
+    let (before, merged) = (branch.lines(), branch.key.replace(r"HKCU\Software\Classes", "HKCR:"));
+    let delete = json!({"mode": "delete", "path": merged});
+    branch.desk.client.call("Registry", delete).ok().has(r"[HKCU:\Software\Classes\");
+    assert_eq!(branch.lines(), [""; 0]);
+    branch.desk.undo().ok();
+    assert_eq!(branch.lines(), before);
+}
+
+#[test]
+fn a_variable_is_set_and_taken_back() {
+    let (desk, name) = (Desk::new(), format!("DESKREIN_TEST_{}", std::process::id()));
+    let is_set = || reg(&["query", r"HKCU\Environment", "/v", &name]);
+    desk.client
+        .call(
+            "Registry",
+            json!({"mode": "set", "path": r"HKCU:\Environment", "name": name, "value": "1"}),
+        )
+        .ok();
+    let was_set = is_set();
+    desk.undo().ok();
+    assert_eq!((was_set, is_set()), (true, false));
+}
+
+#[test]
 fn the_roots_can_be_listed_and_a_path_needs_one() {
     let desk = Desk::new();
     let list = |path| desk.client.call("Registry", json!({"mode": "list", "path": path}));

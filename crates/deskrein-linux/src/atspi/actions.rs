@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use deskrein_core::backend::{Action, Performed, WindowTree};
-use deskrein_core::{ElementId, Error, Node, Result, Role};
+use deskrein_core::{ElementId, Error, Node, Result, Role, States};
 use zbus::zvariant::Value;
 
 use super::app::Toolkit;
@@ -49,6 +49,12 @@ impl Look {
         }
     }
 
+    /// Chromium's action flips an option, which would leave a combo box with no choice at all.
+    fn select_on_the_web(&mut self, option: &ElementId) -> Result<bool> {
+        let selected = self.node(option)?.is_some_and(|option| option.is(States::SELECTED));
+        Ok(selected || self.do_named(option, CHOOSE)?)
+    }
+
     pub(super) fn perform_action(&mut self, node: &Node, action: &Action) -> Result<Performed> {
         let (id, toolkit) = (&node.id, self.toolkit);
         let done = match action {
@@ -61,9 +67,9 @@ impl Look {
             }
             Action::Invoke => self.do_named(id, INVOKE)?,
             Action::Expand(_) => self.do_named(id, EXPAND)?,
-            Action::Select if toolkit == Toolkit::Chromium => self.do_named(id, CHOOSE)?,
+            Action::Select if toolkit == Toolkit::Chromium => self.select_on_the_web(id)?,
             Action::Choose(option) if toolkit == Toolkit::Chromium => {
-                self.do_named(option, CHOOSE)?
+                self.select_on_the_web(option)?
             }
             // A table's selection counts rows in one toolkit and cells in another.
             Action::Select | Action::Choose(_)

@@ -59,26 +59,44 @@ fn a_frozen_app_fails_its_own_calls_and_delays_no_other() {
     let mut frozen = s.show_another(scenes::twins());
     let twin = s.snapshot().ref_of("\"Delete all\"");
     s.show(scenes::form());
-    cfg_select! {
-        unix => { frozen.set_stopped(true); }
-        _ => { frozen.send(json!({"do": "freeze", "ms": 15_000})); }
-    }
+    s.snapshot();
+    frozen.send(json!({"do": "freeze", "ms": 30_000}));
     let stuck = [
         s.server.begin("Snapshot", json!({"window": "Lab twins"})),
         s.server.begin("Get", json!({"ref": twin, "property": "name"})),
     ];
     s.snapshot().has("Gift wrap").has("Lab twins");
-    s.ok("Screenshot", json!({})).image();
-    s.ok("Click", json!({"name": "Send"})).has("Order sent");
-    s.clicked_once("send");
-    assert!(!s.server.is_answered(&stuck[0]), "the other calls waited for the frozen app");
+    assert!(!s.server.is_answered(&stuck[0]), "the other call waited for the frozen app");
+    expect_the_rest_to_work(s);
     for call in stuck {
         s.server.finish(call).refused("TIMEOUT").has("Lab twins");
     }
+}
 
-    #[cfg(unix)]
-    frozen.set_stopped(false);
-    frozen.expect_nothing();
+#[test]
+#[cfg(unix)]
+fn so_does_a_stopped_one_and_it_gets_no_input_for_later() {
+    let s = &mut *Stage::any();
+    let mut stopped = s.show_another(scenes::twins());
+    let twin = s.snapshot().ref_of("\"Delete all\"");
+    s.show(scenes::form());
+    stopped.set_stopped(true);
+    s.call("Snapshot", json!({"window": "Lab twins"})).refused("TIMEOUT").has("Lab twins");
+    for tool in ["Invoke", "Click"] {
+        s.call(tool, json!({"ref": twin})).refused("TIMEOUT").has("Lab twins");
+    }
+    s.ok("Snapshot", json!({"window": "*"})).has("Gift wrap").has("PARTIAL");
+    expect_the_rest_to_work(s);
+
+    stopped.set_stopped(false);
+    stopped.expect_nothing();
     s.ok("Invoke", json!({"ref": twin}));
-    frozen.expect("click", "all");
+    stopped.expect("click", "all");
+}
+
+#[track_caller]
+fn expect_the_rest_to_work(s: &mut Stage) {
+    s.ok("Screenshot", json!({})).image();
+    s.ok("Click", json!({"name": "Send"})).has("Order sent");
+    s.clicked_once("send");
 }

@@ -11,6 +11,15 @@ pub fn click_the_green(s: &Stage, picture: &Reply) -> Reply {
     s.call("Click", json!({"loc": [x, y], "image": picture.after("image=")}))
 }
 
+/// A screenshot taken once the app has painted its green area.
+#[track_caller]
+pub fn picture_with_green(s: &Stage, arguments: Value) -> Reply {
+    deskrein_lab::wait_for("green in a picture", || {
+        let reply = s.ok("Screenshot", arguments.clone());
+        reply.image().pixels().find(scenes::GREEN).map(|_| reply)
+    })
+}
+
 #[test]
 fn a_region_has_exactly_the_screens_pixels() {
     let s = &mut *Stage::any();
@@ -159,7 +168,7 @@ fn a_point_in_a_picture_is_mapped_until_the_window_under_it_changes() {
         json!({"window": "Lab canvas"}),
         json!({"region": [40, 30, 1000, 780], "max_height": 250}),
     ] {
-        click_the_green(s, &s.ok("Screenshot", arguments)).ok();
+        click_the_green(s, &picture_with_green(s, arguments)).ok();
         let hit = s.app.expect("up", "pad")["at"].take();
         let off =
             |axis: usize| (hit[axis].as_i64().unwrap() - centre[axis].as_i64().unwrap()).abs();

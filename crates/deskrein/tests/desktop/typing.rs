@@ -106,8 +106,10 @@ fn text_that_does_not_stay_is_no_success() {
     assert_eq!(s.app.state("code")["value"], "A-17");
 
     let wipe = json!([{"do": "set", "id": "name", "value": "-"}]);
-    s.app.send(json!({"do": "when", "event": "activate", "id": "name", "then": wipe}));
-    s.call("Type", json!({"name": "Name", "text": "a\nb", "verify": true})).fails("ACTION_FAILED");
+    let later = json!({"do": "after", "ms": 0, "then": wipe});
+    s.app.send(json!({"do": "when", "event": "change", "id": "name", "nth": 2, "then": [later]}));
+    s.call("Type", json!({"name": "Name", "text": "abcdefghij".repeat(10), "verify": true}))
+        .fails("ACTION_FAILED");
 }
 
 #[test]

@@ -110,7 +110,7 @@ fn ports_and_processes_need_no_desktop() {
     let this_test = std::env::current_exe().unwrap();
     let name = this_test.file_name().unwrap().to_str().unwrap();
     server.call("WaitFor", json!({"condition": "process_running", "process_name": name})).ok();
-    server.call("WaitFor", json!({"condition": "process", "text": "DESKTOP-"})).ok();
+    server.call("WaitFor", json!({"condition": "process", "text": name.to_uppercase()})).ok();
     let none = json!({"condition": "process", "process_name": "no-such-program", "timeout": 0.05});
     server.call("WaitFor", none).fails("TIMEOUT");
 }

@@ -23,6 +23,12 @@ fn text_and_shortcuts_arrive_in_every_layout(s: &mut Stage) {
     }
 }
 
+/// Switches to a layout as its hotkey would. xdotool undoes such a switch after each key.
+const LOCK_GROUP: &str = "import ctypes as c, sys
+x = c.CDLL('libX11.so.6'); x.XOpenDisplay.restype = c.c_void_p
+display = c.c_void_p(x.XOpenDisplay(None))
+x.XkbLockGroup(display, 0x100, int(sys.argv[1])); x.XSync(display, 0)";
+
 fn own_stage() -> Stage {
     let mut s = Stage::own(Flavour::named("gtk3"), SMALL);
     s.show(scenes::form());
@@ -34,17 +40,14 @@ fn own_stage() -> Stage {
 #[test]
 fn caps_lock_and_a_second_layout_change_nothing_and_stay_on() {
     let s = &mut own_stage();
-    let options = ["-layout", "us,ru", "-option", "grp:sclk_toggle"];
-    s.desktop.run("setxkbmap", &options).unwrap();
+    s.desktop.run("setxkbmap", &["us,ru"]).unwrap();
     s.ok("Shortcut", json!({"name": "Name", "shortcut": "capslock"}));
     let lights = |s: &Stage| {
         let state = s.desktop.run("xset", &["q"]).unwrap();
         state.split("LED mask:").nth(1).unwrap().split_whitespace().next().unwrap().to_owned()
     };
-    for (switch, on) in [(None, "00000001"), (Some("78"), "00001001")] {
-        if let Some(scroll_lock) = switch {
-            s.desktop.run("xdotool", &["key", scroll_lock]).unwrap();
-        }
+    for (group, on) in [("0", "00000001"), ("1", "00001001")] {
+        s.desktop.run("/usr/bin/python3", &["-c", LOCK_GROUP, group]).unwrap();
         assert_eq!(lights(s), on);
         s.ok("Type", json!({"name": "Notes", "text": HARD_TEXT, "clear": true}));
         s.app.expect_value("notes", HARD_TEXT);

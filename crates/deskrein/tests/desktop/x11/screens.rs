@@ -1,6 +1,6 @@
 //! Large screens, several monitors, and desktops that are not ready.
 
-use crate::screenshot::click_the_green;
+use crate::screenshot::{click_the_green, picture_with_green};
 use crate::stage::*;
 
 #[test]
@@ -35,7 +35,7 @@ fn each_monitor_is_listed_and_captured_and_a_new_layout_makes_pictures_stale() {
     s.show(scenes::canvas());
     s.app.send(json!({"do": "move", "id": "main", "at": [680, 100]}));
     s.ok("Move", json!({"name": "Pad"}));
-    let earlier = s.ok("Screenshot", json!({}));
+    let earlier = picture_with_green(s, json!({}));
     for monitor in [["L", "640/169x800/211+0+0", "screen"], ["R", "640/169x800/211+640+0", "none"]]
     {
         s.desktop.run("xrandr", &[&["--setmonitor"], &monitor[..]].concat()).unwrap();
@@ -59,11 +59,12 @@ fn with_accessibility_off_gtk_is_read_and_chromium_is_explained() {
         DesktopOptions { accessibility: false, ..SMALL },
     );
     s.show(scenes::canvas());
-    let empty = s.call("Snapshot", json!({})).has("Lab canvas").has("accessibility");
+    s.ok("WaitFor", json!({"condition": "window_title", "text": "Lab canvas"}));
+    let empty = s.call("Snapshot", json!({})).has("accessibility");
     assert!(empty.text.to_lowercase().contains("restart"), "{empty}");
 
     // Pictures and points need no tree.
-    click_the_green(s, &s.ok("Screenshot", json!({}))).ok();
+    click_the_green(s, &picture_with_green(s, json!({}))).ok();
     s.app.expect("down", "pad");
 
     let mut gtk = s.show_another(scenes::target());

@@ -1,6 +1,8 @@
 //! What a Windows process and its descendants hold, for tests that look for leaks.
 
-use windows::Wdk::System::SystemInformation::{NtQuerySystemInformation, SystemProcessInformation};
+use windows::Wdk::System::SystemInformation::{
+    NtQuerySystemInformation, SYSTEM_INFORMATION_CLASS, SystemProcessInformation,
+};
 use windows::Win32::Foundation::STATUS_INFO_LENGTH_MISMATCH;
 use windows::Win32::System::WindowsProgramming::SYSTEM_PROCESS_INFORMATION;
 
@@ -19,20 +21,19 @@ struct Process {
     id: usize,
     parent: usize,
     threads: u32,
-    handles: u32,
 }
 
 impl Footprint {
     /// Counts, now.
     pub fn of(pid: u32) -> Self {
-        let mut others = processes();
+        let (mut others, handles) = (processes(), handle_owners());
         others.retain(|process| process.threads > 0);
         let mut family: Vec<_> = others.extract_if(.., |p| p.id == pid as usize).collect();
         let mut sum = Self::default();
         while let Some(process) = family.pop() {
             sum.processes += 1;
             sum.threads += process.threads;
-            sum.handles += process.handles;
+            sum.handles += handles.iter().filter(|&&owner| owner == process.id).count() as u32;
             family.extend(others.extract_if(.., |other| other.parent == process.id));
         }
         sum
@@ -46,17 +47,30 @@ impl Footprint {
     }
 }
 
-/// Every process. `GetProcessHandleCount` would be simpler, but under Wine it is always 0.
-fn processes() -> Vec<Process> {
-    let mut buffer = vec![0_u64; 1 << 15];
+/// What the system says to one kind of question, in words of the size of a pointer.
+fn query(class: SYSTEM_INFORMATION_CLASS) -> Vec<usize> {
+    let mut buffer = vec![0; 1 << 16];
     loop {
         let (room, size) = (buffer.as_mut_ptr().cast(), size_of_val(&*buffer) as u32);
         // SAFETY: the call is given the buffer's size.
-        match unsafe { NtQuerySystemInformation(SystemProcessInformation, room, size, &mut 0) } {
+        match unsafe { NtQuerySystemInformation(class, room, size, &mut 0) } {
             STATUS_INFO_LENGTH_MISMATCH => buffer.resize(buffer.len() * 2, 0),
-            status => break status.ok().expect("the list of processes"),
+            status => return status.ok().map(|()| buffer).expect("an answer from the system"),
         }
     }
+}
+
+/// The process of each open handle. Wine's own counts are 0, or the capacity of a table.
+fn handle_owners() -> Vec<usize> {
+    const EXTENDED_HANDLES: SYSTEM_INFORMATION_CLASS = SYSTEM_INFORMATION_CLASS(64);
+    // Object, process and handle, then 16 bytes of flags.
+    const ENTRY: usize = 3 + 16 / size_of::<usize>();
+    let words = query(EXTENDED_HANDLES);
+    words[2..].chunks(ENTRY).take(words[0]).map(|entry| entry[1]).collect()
+}
+
+fn processes() -> Vec<Process> {
+    let buffer = query(SystemProcessInformation);
     let (mut list, mut offset) = (Vec::new(), 0);
     loop {
         // SAFETY: the system wrote an entry at the start, and wherever an entry says the next is.
@@ -67,7 +81,6 @@ fn processes() -> Vec<Process> {
             id: entry.UniqueProcessId.0 as usize,
             parent: entry.Reserved2 as usize,
             threads: entry.NumberOfThreads,
-            handles: entry.HandleCount,
         });
         if entry.NextEntryOffset == 0 {
             return list;

@@ -16,8 +16,8 @@ use super::wnd::{Blueprint, Wnd};
 
 const TBM_GETPOS: u32 = WM_USER;
 
-/// Makes the window of a control. `on_top` puts it above the earlier ones, and so first in tab order.
-pub fn create(key: Key, on_top: bool) -> Result<()> {
+/// Makes the window of a control.
+pub fn create(key: Key) -> Result<()> {
     let node = model()[key].clone();
     let parent = model()[node.parent.context("no parent")?].wnd;
     let bits = |bits: i32| WINDOW_STYLE(bits as u32);
@@ -64,9 +64,9 @@ pub fn create(key: Key, on_top: bool) -> Result<()> {
         .create()?;
     wnd.send(WM_SETFONT, ui::font().0 as usize, 0);
     wnd.enable(!node.disabled);
-    if on_top || node.kind == Kind::Canvas {
+    // Stacking order is also tab order, so only what is there to cover others goes on top.
+    if node.kind == Kind::Canvas {
         wnd.raise();
-        label.raise();
     }
     fill(wnd, &node);
     model()[key].wnd = wnd;
@@ -74,7 +74,7 @@ pub fn create(key: Key, on_top: bool) -> Result<()> {
     if node.kind == Kind::Scroll {
         let [.., width, height] = wnd.client_on_screen();
         model()[key].rect[2..].copy_from_slice(&[width, height]);
-        node.children.iter().try_for_each(|&child| create(child, false))?;
+        node.children.iter().try_for_each(|&child| create(child))?;
         scroll(key, [0, 0]);
     }
     Ok(())
@@ -150,10 +150,6 @@ pub fn read_texts() {
     let edit = |(&key, node): (&Key, &Node)| node.kind.is_edit().then_some(key);
     let edits: Vec<_> = model().nodes.iter().filter_map(edit).collect();
     edits.into_iter().for_each(|key| update(key, read(key)));
-}
-
-pub fn has_focus(node: &Node) -> bool {
-    node.wnd == Wnd::focused() && node.wnd.exists()
 }
 
 /// Reads a control's value, and returns what brings the model in line with it.
@@ -262,6 +258,8 @@ pub fn handle(key: Key, wnd: Wnd, message: u32, w: usize, l: isize) -> Option<is
         }
         _ if kind != Kind::Canvas => return None,
         WM_GETDLGCODE => return Some((DLGC_WANTALLKEYS | DLGC_WANTARROWS | DLGC_WANTTAB) as isize),
+        // No standard control is a canvas, so it describes itself, as custom controls do.
+        WM_GETOBJECT => return drawn::serve_msaa(key, w, l),
         WM_PAINT => drawn::paint_canvas(wnd, key),
         _ => {
             let input = Input::read(wnd, message, w, l)?;

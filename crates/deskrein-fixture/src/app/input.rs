@@ -10,6 +10,11 @@ use super::model::{Key, Point};
 use super::script::emit;
 use super::wnd::Wnd;
 
+thread_local! {
+    /// The `MK_` flags of the last input, if that came from the mouse.
+    static MOUSE_KEYS: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
 /// Points are in the client area of the window that got the message.
 #[derive(Clone, Copy)]
 pub enum Input {
@@ -38,6 +43,7 @@ impl Input {
             WM_RBUTTONDOWN | WM_RBUTTONUP => "right",
             _ => "middle",
         };
+        MOUSE_KEYS.set((WM_MOUSEFIRST..=WM_MOUSELAST).contains(&message).then_some(w));
         Some(match message {
             WM_LBUTTONDOWN | WM_RBUTTONDOWN | WM_MBUTTONDOWN => {
                 // SAFETY: takes a handle only.
@@ -97,8 +103,12 @@ impl Input {
 
 /// Whether a key was down when the current message was made.
 pub fn is_down(key: VIRTUAL_KEY) -> bool {
-    // SAFETY: takes a number.
-    unsafe { GetKeyState(key.0.into()) < 0 }
+    match (MOUSE_KEYS.get(), key) {
+        (Some(flags), VK_SHIFT) => flags & 0x4 != 0,
+        (Some(flags), VK_CONTROL) => flags & 0x8 != 0,
+        // SAFETY: takes a number.
+        _ => unsafe { GetKeyState(key.0.into()) < 0 },
+    }
 }
 
 /// Joins the halves of a surrogate pair, which arrive in two messages.

@@ -262,6 +262,9 @@ impl Model {
     }
 
     pub fn is_focused(&self, key: Key) -> bool {
+        if super::native() {
+            return self[key].wnd.exists() && self[key].wnd == Wnd::focused();
+        }
         let window = &self[self.window_of(key)];
         window.focus == Some(key) && window.wnd.is_foreground()
     }

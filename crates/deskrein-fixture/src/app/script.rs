@@ -46,7 +46,7 @@ fn run(command: &Value) -> Result<()> {
             let window = find("window")?;
             let key = model().add(window, &command["control"])?;
             if native() {
-                controls::create(key, true)?;
+                controls::create(key)?;
             }
             drawn::show(window, Change::Children);
         }
@@ -122,11 +122,8 @@ fn state() -> Value {
         let entry = if node.kind == Kind::Window {
             json!({"rect": model.screen_rect(key), "active": node.wnd.is_foreground()})
         } else {
-            let (rect, focused) = match native() {
-                true => (node.wnd.on_screen(), controls::has_focus(node)),
-                false => (model.screen_rect(key), model.is_focused(key)),
-            };
-            json!({"rect": rect, "focused": focused, "value": model.value(key)})
+            let rect = if native() { node.wnd.on_screen() } else { model.screen_rect(key) };
+            json!({"rect": rect, "focused": model.is_focused(key), "value": model.value(key)})
         };
         (node.id.clone(), entry)
     });

@@ -43,7 +43,7 @@ pub fn open(command: &Value) -> Result<()> {
     for description in items(&command["controls"]) {
         let control = model().add(key, description)?;
         if native() {
-            controls::create(control, false)?;
+            controls::create(control)?;
         }
     }
     let first = model().tab_stops(key).first().copied();

@@ -116,7 +116,7 @@ fn click_row(row: Key) {
 }
 
 /// Scrolls the nearest area around `key`, or `key` itself.
-fn scroll(key: Key, by: Point) {
+pub fn scroll(key: Key, by: Point) {
     let mut model = model();
     let Some(area) = model.lineage(key).find(|&key| model[key].kind.scrolls()) else { return };
     model.scroll_by(area, by);

@@ -7,6 +7,7 @@ mod paint;
 mod uia;
 
 pub use behaviour::reveal;
+pub use msaa::serve as serve_msaa;
 pub use paint::paint_canvas;
 use windows::Win32::UI::WindowsAndMessaging::*;
 

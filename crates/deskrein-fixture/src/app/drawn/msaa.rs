@@ -9,7 +9,7 @@ use windows::Win32::System::Com::*;
 use windows::Win32::System::Ole::{IOleWindow, IOleWindow_Impl};
 use windows::Win32::System::Variant::{VARIANT, VT_I4};
 use windows::Win32::UI::Accessibility::*;
-use windows::Win32::UI::WindowsAndMessaging::OBJID_CLIENT;
+use windows::Win32::UI::WindowsAndMessaging::{OBJID_CLIENT, OBJID_WINDOW};
 use windows::core::{BOOL, BSTR, GUID, Interface, PCWSTR, Result, implement};
 
 use super::behaviour;
@@ -32,7 +32,7 @@ const MULTISELECTABLE: i32 = 0x100_0000;
 const PROTECTED: i32 = 0x2000_0000;
 const HAS_POPUP: i32 = 0x4000_0000;
 
-/// Answers `WM_GETOBJECT`.
+/// Answers `WM_GETOBJECT` for a node that has a window.
 pub fn serve(window: Key, w: usize, l: isize) -> Option<isize> {
     // SAFETY: the interface is the one that the id names.
     let reference = || unsafe { LresultFromObject(&IAccessible::IID, WPARAM(w), &object(window)) };
@@ -149,7 +149,15 @@ fn unsupported<T>() -> Result<T> {
 
 impl IAccessible_Impl for Accessible_Impl {
     fn accParent(&self) -> Result<IDispatch> {
-        Ok(object(self.own(|model, key| model[key].parent)?.ok_or(S_FALSE)?).into())
+        let (wnd, parent) = self.own(|model, key| (model[key].wnd, model[key].parent))?;
+        if let Some(parent) = parent.filter(|_| !wnd.exists()) {
+            return Ok(object(parent).into());
+        }
+        let mut frame = None::<IDispatch>;
+        let out = (&raw mut frame).cast();
+        // SAFETY: an `Option` of an interface is a pointer, and owns the reference written to it.
+        unsafe { CreateStdAccessibleObject(wnd.raw(), OBJID_WINDOW.0, &IDispatch::IID, out) }?;
+        frame.ok_or(E_FAIL.into())
     }
 
     fn accChildCount(&self) -> Result<i32> {
@@ -284,7 +292,9 @@ impl IAccessible_Impl for Accessible_Impl {
 
 impl IOleWindow_Impl for Accessible_Impl {
     fn GetWindow(&self) -> Result<HWND> {
-        self.own(|model, key| model[model.window_of(key)].wnd.raw())
+        let nearest =
+            |model: &Model, key| model.lineage(key).map(|k| model[k].wnd).find(|w| w.exists());
+        Ok(self.own(nearest)?.unwrap_or_default().raw())
     }
 
     fn ContextSensitiveHelp(&self, _: BOOL) -> Result<()> {

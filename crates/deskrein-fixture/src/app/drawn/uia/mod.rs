@@ -60,6 +60,7 @@ unsafe trait Root: IUnknown {
     IToggleProvider,
     ISelectionItemProvider,
     IExpandCollapseProvider,
+    IScrollProvider,
     IScrollItemProvider,
     Agile = false
 )]

@@ -6,7 +6,7 @@ use windows::core::{BOOL, BSTR, HRESULT, PCWSTR, Result};
 
 use super::{Element, Element_Impl, provider};
 use crate::app::drawn::behaviour;
-use crate::app::model::{Key, Kind, model};
+use crate::app::model::{Key, Kind, LINE, Node, model};
 use crate::app::script::update;
 use crate::app::ui;
 
@@ -20,6 +20,7 @@ pub fn of(kind: Kind) -> Vec<UIA_PATTERN_ID> {
         Kind::Combobox => &[UIA_ValuePatternId, UIA_ExpandCollapsePatternId],
         Kind::Menu => &[UIA_ExpandCollapsePatternId],
         Kind::Slider => &[UIA_RangeValuePatternId],
+        Kind::Scroll | Kind::List | Kind::Rows => &[UIA_ScrollPatternId],
         _ => &[],
     };
     [own, &[UIA_ScrollItemPatternId]].concat()
@@ -41,6 +42,29 @@ impl Element {
             let window = model().window_of(key);
             behaviour::open_popup(window, open.then_some(key));
         })
+    }
+
+    /// Along one axis: how far it has scrolled, the size of the view, and that of the content.
+    fn span(&self, axis: usize) -> Result<[f64; 3]> {
+        self.read(|model, key| {
+            let Node { offset, rect, extent, .. } = model[key];
+            let view = rect[2 + axis];
+            [offset[axis], view, extent[axis].max(view)].map(f64::from)
+        })
+    }
+
+    fn percent(&self, axis: usize) -> Result<f64> {
+        let [offset, view, content] = self.span(axis)?;
+        Ok(if content > view {
+            100.0 * offset / (content - view)
+        } else {
+            UIA_ScrollPatternNoScroll
+        })
+    }
+
+    fn scroll(&self, by: impl Fn(usize, [f64; 3]) -> f64) -> Result<()> {
+        let by = [by(0, self.span(0)?) as i32, by(1, self.span(1)?) as i32];
+        self.act(move |key| behaviour::scroll(key, by))
     }
 
     fn set_selected(&self, selected: bool) -> Result<()> {
@@ -159,6 +183,49 @@ impl IExpandCollapseProvider_Impl for Element_Impl {
     fn ExpandCollapseState(&self) -> Result<ExpandCollapseState> {
         let open = self.read(|model, key| model.is_open(key))?;
         Ok(if open { ExpandCollapseState_Expanded } else { ExpandCollapseState_Collapsed })
+    }
+}
+
+impl IScrollProvider_Impl for Element_Impl {
+    fn Scroll(&self, across: ScrollAmount, down: ScrollAmount) -> Result<()> {
+        self.scroll(|axis, [_, view, _]| match [across, down][axis] {
+            ScrollAmount_LargeDecrement => -view,
+            ScrollAmount_LargeIncrement => view,
+            ScrollAmount_SmallDecrement => -f64::from(LINE),
+            ScrollAmount_SmallIncrement => f64::from(LINE),
+            _ => 0.0,
+        })
+    }
+
+    fn SetScrollPercent(&self, across: f64, down: f64) -> Result<()> {
+        self.scroll(|axis, [offset, view, content]| match [across, down][axis] {
+            ..0.0 => 0.0,
+            percent => percent / 100.0 * (content - view) - offset,
+        })
+    }
+
+    fn HorizontalScrollPercent(&self) -> Result<f64> {
+        self.percent(0)
+    }
+
+    fn VerticalScrollPercent(&self) -> Result<f64> {
+        self.percent(1)
+    }
+
+    fn HorizontalViewSize(&self) -> Result<f64> {
+        self.span(0).map(|[_, view, content]| 100.0 * view / content)
+    }
+
+    fn VerticalViewSize(&self) -> Result<f64> {
+        self.span(1).map(|[_, view, content]| 100.0 * view / content)
+    }
+
+    fn HorizontallyScrollable(&self) -> Result<BOOL> {
+        Ok((self.percent(0)? >= 0.0).into())
+    }
+
+    fn VerticallyScrollable(&self) -> Result<BOOL> {
+        Ok((self.percent(1)? >= 0.0).into())
     }
 }
 

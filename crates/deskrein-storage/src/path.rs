@@ -52,6 +52,11 @@ impl Place {
         // Collecting drops a last separator, which would make a link mean its target.
         Ok(Self { path: path.components().collect(), names_folder })
     }
+
+    /// Its absolute path.
+    pub fn into_path(self) -> PathBuf {
+        self.path
+    }
 }
 
 fn desktop() -> PathBuf {

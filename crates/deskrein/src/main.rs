@@ -14,5 +14,9 @@ use std::process::ExitCode;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    if deskrein_system::shell::watchdog::intercept() {
+        return ExitCode::SUCCESS;
+    }
     platform::intercept().unwrap_or_else(cli::run)
 }

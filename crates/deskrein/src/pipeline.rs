@@ -23,6 +23,12 @@ pub trait Caller: Sync {
     fn working_folder(&self) -> Option<&Path> {
         None
     }
+
+    /// Has the caller's model answer what `request` gives, its instructions and its message.
+    /// `None` if the caller has no model to lend, or does not answer.
+    fn sample(&self, _request: &dyn Fn() -> (String, String), _most_tokens: u32) -> Option<String> {
+        None
+    }
 }
 
 /// What a running tool can reach.

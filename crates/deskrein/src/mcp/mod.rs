@@ -1,5 +1,6 @@
 //! The Model Context Protocol: the tool list, calls, cancellation and progress.
 
+mod sampling;
 mod stdio;
 
 use std::sync::Arc;
@@ -34,11 +35,18 @@ struct Connection {
 
 struct McpCaller {
     progress: watch::Sender<String>,
+    sampler: Option<sampling::Sampler>,
 }
 
 impl Caller for McpCaller {
     fn progress(&self, message: &str) {
         self.progress.send_replace(message.to_owned());
+    }
+
+    fn sample(&self, request: &dyn Fn() -> (String, String), most_tokens: u32) -> Option<String> {
+        let sampler = self.sampler.as_ref()?;
+        let (instructions, message) = request();
+        sampler.ask(instructions, message, most_tokens)
     }
 }
 
@@ -66,7 +74,7 @@ impl ServerHandler for Connection {
         let tool = tool.map_err(|error| ErrorData::invalid_params(error.message, None))?.name;
         let cancel = Cancel::default();
         let (progress, mut status) = watch::channel(format!("{tool} is running"));
-        let caller = Arc::new(McpCaller { progress });
+        let caller = Arc::new(McpCaller { progress, sampler: sampling::Sampler::of(&context) });
         let mut work = tokio::task::spawn_blocking({
             let (this, cancel, caller) = (self.clone(), cancel.clone(), caller.clone());
             move || {

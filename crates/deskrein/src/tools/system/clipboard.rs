@@ -1,0 +1,134 @@
+use std::path::PathBuf;
+
+use deskrein_core::backend::Frame;
+use deskrein_core::{Error, Rect, Result};
+use deskrein_imaging::Limits;
+use deskrein_storage::path::Place;
+use deskrein_system::clipboard::{self, Content, Picture};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::filled;
+use crate::pipeline::Call;
+use crate::tool::{Effect, Given, Image, Prepared, Reply, Tool, Toolset};
+
+const JPEG_QUALITY: u8 = 85;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    Get,
+    Set,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    Text,
+    Html,
+    Image,
+    Files,
+}
+
+/// Read the clipboard, or set it to text, html, an image or files.
+#[derive(Deserialize, JsonSchema)]
+pub struct Clipboard {
+    mode: Mode,
+    text: Option<String>,
+    html: Option<String>,
+    /// A PNG or JPEG file.
+    image_path: Option<String>,
+    #[serde(default)]
+    files: Vec<String>,
+    /// get. Default: the plainest there is.
+    format: Option<Format>,
+    /// get: characters to skip.
+    #[serde(default)]
+    offset: usize,
+}
+
+impl Tool for Clipboard {
+    const NAME: &'static str = "Clipboard";
+    const SET: Toolset = Toolset::System;
+    const EFFECT: Effect = Effect::Change;
+    const IDEMPOTENT: bool = true;
+
+    fn prepare(self, given: &Given) -> Result<Prepared> {
+        match self.mode {
+            Mode::Get => {
+                given.only(&["mode", "format", "offset"], "with mode=get")?;
+                Prepared::observe(move |call| get(call, self.format, self.offset))
+            }
+            Mode::Set => self.set(given),
+        }
+    }
+}
+
+impl Clipboard {
+    fn set(self, given: &Given) -> Result<Prepared> {
+        fn to(content: impl FnOnce(&Call) -> Result<Content> + Send + 'static) -> Result<Prepared> {
+            Prepared::change(move |call, _| {
+                let (text, delivery) = clipboard::set(content(call)?, &call.cancel)?;
+                Ok(Reply::text(text).delivered(delivery))
+            })
+        }
+
+        given.refuse(&["format", "offset"], "with mode=set")?;
+        if !self.files.is_empty() {
+            given.only(&["mode", "files"], "with files")?;
+            to(move |call| {
+                let files = self.files.iter().map(|file| locate(call, file));
+                files.collect::<Result<_>>().map(Content::Files)
+            })
+        } else if let Some(path) = filled(self.image_path) {
+            given.only(&["mode", "image_path"], "with image_path")?;
+            to(move |call| Content::image_file(&locate(call, &path)?))
+        } else if let Some(html) = filled(self.html) {
+            to(|_| Ok(Content::Html(html, filled(self.text))))
+        } else if let Some(text) = self.text {
+            to(|_| Ok(Content::Text(text)))
+        } else {
+            Err(Error::invalid("mode=set needs text, html, image_path or files."))
+        }
+    }
+}
+
+fn locate(call: &Call, given: &str) -> Result<PathBuf> {
+    Place::new(given, call.caller.working_folder()).map(Place::into_path)
+}
+
+fn get(call: &Call, format: Option<Format>, offset: usize) -> Result<Reply> {
+    let format = format.map(|format| match format {
+        Format::Text => clipboard::Format::Text,
+        Format::Html => clipboard::Format::Html,
+        Format::Image => clipboard::Format::Image,
+        Format::Files => clipboard::Format::Files,
+    });
+    let Some(content) = clipboard::get(format, &call.cancel)? else {
+        return Ok(Reply::text("Clipboard is empty, or holds no text, HTML, image or files."));
+    };
+    let reply = Reply::text(content.describe(offset)?);
+    match content {
+        Content::Image(picture) => Ok(reply.with_image(encode(picture)?)),
+        _ => Ok(reply),
+    }
+}
+
+/// The picture on white, within the limits of a screenshot.
+fn encode(Picture { width, height, rgba: mut pixels }: Picture) -> Result<Image> {
+    // Many Windows apps leave alpha at zero in a picture that has none.
+    let has_alpha = pixels.chunks_exact(4).any(|pixel| pixel[3] != 0);
+    for pixel in pixels.chunks_exact_mut(4) {
+        let alpha = if has_alpha { u32::from(pixel[3]) } else { 255 };
+        for channel in &mut pixel[..3] {
+            *channel = (u32::from(*channel) * alpha / 255 + 255 - alpha) as u8;
+        }
+        pixel.swap(0, 2);
+    }
+    let area = Rect::sized(0, 0, width.cast_signed(), height.cast_signed());
+    let frame = Frame { area, width, height, bgrx: pixels };
+    let frame = deskrein_imaging::fit(&frame, Limits::default())?.unwrap_or(frame);
+    let file =
+        deskrein_imaging::encode(&frame, deskrein_imaging::Format::Auto, JPEG_QUALITY, true)?;
+    Ok(Image { bytes: file.bytes, mime: file.mime })
+}

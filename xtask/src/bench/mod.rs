@@ -5,6 +5,7 @@
 
 mod peers;
 mod process;
+mod shell;
 mod side_by_side;
 mod storage;
 mod strain;
@@ -28,6 +29,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("actions", strain::actions),
     ("large", strain::large_windows),
     ("stopped", strain::stopped_app),
+    ("shell", shell::run),
     ("files", storage::files),
     ("registry", storage::registry),
 ];

@@ -15,6 +15,13 @@ pub fn resident(pid: u32) -> usize {
     family(pid).into_iter().filter_map(of).sum::<usize>() * 1024
 }
 
+/// The most resident memory that a process has had, in bytes.
+pub fn peak_resident(pid: u32) -> Result<usize> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
+    let peak = field(&status, "VmHWM").and_then(|peak| peak.strip_suffix(" kB"));
+    Ok(peak.context("no VmHWM")?.parse::<usize>()? * 1024)
+}
+
 /// The processor time that a process and its descendants use during the next `period`.
 pub fn busy_during(pid: u32, period: Duration) -> Duration {
     let used = || -> Vec<(PathBuf, u64)> {

@@ -4,10 +4,11 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use deskrein_lab::{Client, Scratch, Value, json};
 
 use super::Bench;
+use super::process::peak_resident;
 use super::table::{Table, mb, ms};
 use crate::command::Run;
 use crate::lab::WINDOWS;
@@ -93,11 +94,4 @@ pub fn registry(bench: &Bench) -> Result<Table> {
     table.row("Read a value", [ms(get)]);
     table.row("Set it, journalled", [ms(set)]);
     Ok(table)
-}
-
-/// The most memory that a process has had resident, in bytes.
-fn peak_resident(pid: u32) -> Result<usize> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?;
-    Ok(line.trim().trim_end_matches(" kB").parse::<usize>()? * 1024)
 }

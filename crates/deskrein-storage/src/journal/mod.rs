@@ -224,7 +224,12 @@ impl Journal {
     fn relocate(&self, from: &Path, to: &Path, cancel: &Cancel) -> Result<()> {
         match disk::rename_new(from, to) {
             Err(cause) if cause.kind() == ErrorKind::CrossesDevices => {}
-            other => return other.to("move", from),
+            other if to.starts_with(&self.root) => return other.to("remove", from),
+            other if from.starts_with(&self.root) => return other.to("restore", to),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => {
+                return Err(cause).to("move", from);
+            }
+            other => return other.to(&format!("move {} to", show(from)), to),
         }
         let (copy, original) = (self.scratch(to), self.scratch(from));
         // On Windows, what a user moves to another volume is open to the users of its new folder.

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use deskrein_core::{Cancel, Result};
+use deskrein_core::{Cancel, Code, Result};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -39,7 +39,7 @@ impl Print {
         }
         let mut budget: u64 = if depth == Depth::Thorough { 512 << 20 } else { 16 << 20 };
         let mut hash = Sha256::new();
-        disk::walk(root, cancel, |path, meta| {
+        let walked = disk::walk(root, cancel, |path, meta| {
             hash.update(path.strip_prefix(root).unwrap_or(path).as_os_str().as_encoded_bytes());
             if meta.is_symlink() {
                 hash.update(b"\0link");
@@ -63,6 +63,10 @@ impl Print {
             }
             hash.update([0]);
             Ok(true)
+        });
+        // A folder can be moved with all that is in it, also what this user may not list.
+        walked.or_else(|e| {
+            if depth == Depth::Quick && e.code == Code::PermDenied { Ok(()) } else { Err(e) }
         })?;
         Ok(Some(Self { depth, digest: hex(hash) }))
     }

@@ -96,6 +96,21 @@ fn a_link_is_deleted_and_never_its_target() {
     assert_eq!(desk.text("target/a"), "a");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_folder_moves_even_if_part_of_it_may_not_be_listed() {
+    use std::os::unix::fs::PermissionsExt;
+    let desk = Desk::new();
+    desk.put("d/closed/a", "a");
+    let allow =
+        |mode| fs::set_permissions(desk.at("d/closed"), fs::Permissions::from_mode(mode)).unwrap();
+    allow(0o100);
+    desk.fs("move", "d", json!({"destination": "e"})).ok();
+    assert_eq!(desk.text("e/closed/a"), "a");
+    desk.undo().ok();
+    allow(0o700);
+}
+
 #[test]
 fn the_home_folder_and_the_journal_are_not_taken_away() {
     let desk = Desk::with(|command, root| {

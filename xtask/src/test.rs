@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::command::{Run, Steps};
-use crate::lab::{Lab, TESTED, WINDOWS};
+use crate::lab::{Lab, TESTED, WINDOWS, packages};
 use crate::wine::Desktop;
 
 const GAPS: &str = "xtask/wine-gaps.txt";
@@ -59,6 +59,7 @@ fn native(lab: &Lab, args: &Args) -> Result<()> {
     let mut cargo = lab.cargo();
     if cfg!(target_os = "linux") {
         lab.linux_desktop()?;
+        packages::install(packages::SYSTEM)?;
         cargo.env("DESKREIN_LAB_PYTHON", lab.python()?);
     }
     // `cargo test` alone would not build the fixture app.

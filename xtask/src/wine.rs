@@ -97,6 +97,7 @@ impl Desktop {
         let folder = lab.target.join(format!("wine/tests-{dpi}"));
         let lock = lab::lock(&folder.with_added_extension("in-use"))?;
         let (x_server, display) = start_x_server()?;
+        remove_modifier_keys(&display)?;
         let desktop = Self {
             prefix: Prefix::new(lab, folder.clone(), Some(&display))?,
             dpi,
@@ -167,6 +168,14 @@ fn start_x_server() -> Result<(Service, String)> {
     xvfb.args(["-displayfd", "1", "-screen", "0", "1920x1200x24", "-nolisten", "tcp", "-noreset"]);
     let (service, number) = Service::start(&mut xvfb)?;
     Ok((service, format!(":{number}")))
+}
+
+/// Whenever the pointer has moved, Wine sets its modifiers to those of the X keyboard, and so lets
+/// go of one that a program is holding. It leaves alone the keys that this keyboard lacks.
+fn remove_modifier_keys(display: &str) -> Result<()> {
+    const KEYCODES: [u8; 11] = [37, 50, 62, 64, 105, 108, 133, 134, 204, 205, 206];
+    let unmap = KEYCODES.iter().flat_map(|code| ["-e".to_owned(), format!("keycode {code} =")]);
+    Command::new("xmodmap").env("DISPLAY", display).args(unmap).run()
 }
 
 fn start_window_manager(display: &str) -> Result<Service> {

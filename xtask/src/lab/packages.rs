@@ -7,10 +7,14 @@ use anyhow::{Context, Result};
 use crate::command::{self, Run};
 
 /// A screenless X server with a window manager.
-pub const DISPLAY: &[&str] = &["fonts-dejavu-core", "openbox", "xauth", "xvfb"];
+pub const DISPLAY: &[&str] =
+    &["fonts-dejavu-core", "openbox", "x11-xserver-utils", "xauth", "xvfb"];
 
 /// The accessibility bus, and the apps and toolkits that the Linux tests drive.
 pub const DESKTOP: &[&str] = deskrein_lab::DEBIAN_PACKAGES;
+
+/// What the tests of the system tools run, beyond what a desktop has.
+pub const SYSTEM: &[&str] = &["git", "procps"];
 
 /// What a virtual environment is made with.
 pub const PYTHON: &[&str] = &["ca-certificates", "python3", "python3-venv"];
@@ -39,7 +43,7 @@ pub const WINE: &[&str] = &[
 pub const LINT: &[&str] = &["git", "shellcheck"];
 
 /// Every list.
-pub const ALL: [&[&str]; 6] = [DISPLAY, DESKTOP, PYTHON, MINGW, WINE, LINT];
+pub const ALL: [&[&str]; 7] = [DISPLAY, DESKTOP, SYSTEM, PYTHON, MINGW, WINE, LINT];
 
 /// Installs those of `packages` that are missing. Off Linux there is nothing to install.
 pub fn install(packages: &[&str]) -> Result<()> {

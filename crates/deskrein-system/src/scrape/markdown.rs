@@ -16,9 +16,9 @@ const MOST_TAGS: usize = 400_000;
 /// What a reader never sees.
 const UNSEEN: &str = "script, style, template, svg, canvas, iframe, select, dialog:not([open]), \
     [hidden]:not([hidden=until-found]), [style*='display:none'], [style*='display: none']";
-/// What surrounds the content.
+/// What surrounds the content. The last is an entry in a menu of translations.
 const FRAME: &str = "nav, body > header, body > footer, body > aside, [role=navigation], \
-    [role=banner], [role=contentinfo], [role=search]";
+    [role=banner], [role=contentinfo], [role=search], li:has(> a[hreflang][lang])";
 
 /// Counts the elements that the parser holds open.
 #[derive(Default)]
@@ -145,6 +145,12 @@ mod tests {
         assert!(text.starts_with("# Tides\n\nThe tide came in"), "{text}");
         assert_eq!(text.matches("dyke").count(), 24);
         assert!(!text.contains("Shop") && !text.contains("Imprint"), "{text}");
+    }
+
+    #[test]
+    fn a_menu_of_translations_is_no_content() {
+        let page = "<main><ul><li><a href=/fr lang=fr hreflang=fr>Français</a></ul><p>Tides</main>";
+        assert_eq!(read(page).unwrap(), "Tides");
     }
 
     #[test]

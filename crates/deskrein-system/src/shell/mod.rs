@@ -254,6 +254,11 @@ impl Shell {
         })
     }
 
+    /// Whether the server's end would cut a job short.
+    pub fn has_running_jobs(&self) -> bool {
+        self.jobs.lock().running() > 0
+    }
+
     /// A line for each job.
     pub fn list(&self) -> String {
         let jobs = self.jobs.lock();

@@ -90,7 +90,7 @@ fn keep() -> Result<ExitCode> {
                 Ok(Some(Event::Came)) => callers += 1,
                 Ok(Some(Event::Left)) => callers -= 1,
                 Ok(Some(Event::Stop)) => return,
-                Err(_) if callers > 0 => {}
+                Err(_) if callers > 0 || crate::tools::SHELL.has_running_jobs() => {}
                 Err(_) | Ok(None) => return address.withdraw(),
             }
         }

@@ -10,6 +10,7 @@ mod system;
 mod wait;
 
 pub use guide::INSTRUCTIONS;
+pub use system::SHELL;
 
 use crate::tool::Declaration;
 

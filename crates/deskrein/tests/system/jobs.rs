@@ -125,3 +125,15 @@ fn finished_jobs_make_room_and_running_ones_are_limited() {
     client.call("Shell", more).ok().has("job-33");
     client.call("JobStatus", json!({})).ok().has("Jobs (32)").has("job-1 running").lacks("job-5 ");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_job_from_the_command_line_starts_in_the_current_folder_and_outlasts_the_idle_time() {
+    let home = deskrein_lab::Scratch::new().unwrap();
+    let mut call = std::process::Command::new(crate::SERVER);
+    home.adopt(&mut call);
+    call.env("DESKREIN_HOME", home.path()).env("DESKREIN_CALL_IDLE_SECONDS", "1");
+    call.args(["call", "Shell", "command=sleep 2.5; touch finished", "background=true"]);
+    assert!(call.current_dir(home.path()).output().unwrap().status.success());
+    deskrein_lab::wait_until("the job's file", || home.path().join("finished").exists());
+}

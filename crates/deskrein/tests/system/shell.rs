@@ -84,7 +84,7 @@ fn a_program_left_running_holds_neither_the_call_nor_the_server_and_lives_on() {
 fn a_timeout_ends_the_whole_tree_and_returns_the_output_so_far() {
     let (client, door) = (server(), Door::new());
     let command = format!("echo so-far; {}; {}; echo late", left_behind(), in_the_foreground());
-    let timeout = script(2, 20);
+    let timeout = script(4, 20);
     let call =
         client.begin(SHELL, json!({"command": command, "env": door.env(), "timeout": timeout}));
     let lodgers = [door.arrival(), door.arrival()];

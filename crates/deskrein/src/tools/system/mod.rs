@@ -14,7 +14,7 @@ use deskrein_system::shell::Shell;
 use crate::tool::Declaration;
 
 /// Jobs are the server's, so a client that reconnects finds its own again.
-static SHELL: LazyLock<Shell> = LazyLock::new(Shell::default);
+pub static SHELL: LazyLock<Shell> = LazyLock::new(Shell::default);
 
 pub fn all() -> Vec<Declaration> {
     vec![

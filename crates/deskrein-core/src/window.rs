@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::Rect;
-use crate::text::quote;
+use crate::text::quote_start;
 
 /// The system's own number for a window: an X11 id, an `HWND`, a `CGWindowID`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -86,7 +86,7 @@ impl fmt::Display for Window {
             WindowKind::Popup => "popup",
         };
         let app = crate::text::word(&self.app);
-        write!(f, "{kind} {} id={} app={app}", quote(&self.title), self.id)
+        write!(f, "{kind} {} id={} app={app}", quote_start(&self.title, 200), self.id)
     }
 }
 

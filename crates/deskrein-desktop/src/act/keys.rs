@@ -138,8 +138,8 @@ impl Act<'_> {
         let states = focus.field.as_ref().map_or(States::empty(), |field| field.node.states);
         let multiline = states.contains(States::MULTILINE);
         let leaves = !multiline && text.iter().any(|c| matches!(c, '\t' | '\n'));
-        let readable =
-            states.contains(States::EDITABLE) && !states.contains(States::PASSWORD) && !leaves;
+        let secret = states.contains(States::PASSWORD);
+        let readable = states.contains(States::EDITABLE) && !secret && (request.verify || !leaves);
         let read = |focus: &mut Focus| match focus.field.as_mut().filter(|_| readable) {
             Some(field) => Ok(field
                 .tree
@@ -148,8 +148,8 @@ impl Act<'_> {
             None => Ok::<_, Error>(None),
         };
         let before = read(focus)?;
-        if request.verify && before.is_none() {
-            let message = "verify needs a field that can be read back: no password, and no Tab or Enter that leaves it. No key was sent.";
+        if request.verify && before.is_none() && !secret {
+            let message = "verify needs a field that can be read back, and the focus is in none. No key was sent.";
             return Err(Error::unsupported(message));
         }
 

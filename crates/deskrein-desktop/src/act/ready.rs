@@ -23,6 +23,9 @@ use crate::windows::Stack;
 /// Two frames: an element that has not moved in this time is still.
 const STILL: Duration = Duration::from_millis(34);
 
+/// How far waiting for the turn, raising and scrolling may run over the wait for the target.
+const PREPARATION: Duration = Duration::from_secs(90);
+
 /// What a target is needed for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Need {
@@ -99,6 +102,10 @@ impl Act<'_> {
                 }
                 Err(error) => return Err(error),
             };
+            if matches!(round, Round::Again) && Instant::now() > end + PREPARATION {
+                let message = "The windows keep changing places, so no point stays safe to use.";
+                return Err(Error::new(Code::ElementNotActionable, message));
+            }
             if let Round::NotYet(error) = round {
                 let now = Instant::now();
                 if now >= end {

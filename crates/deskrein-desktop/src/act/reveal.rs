@@ -10,6 +10,9 @@ use crate::outline::Place;
 use crate::target::Element;
 
 const MOST_STEPS: usize = 60;
+const MOST_COLUMNS: f64 = 8.0;
+/// How much of the view one step of a search moves on, so that nothing falls between two views.
+const STRIDE: f64 = 0.8;
 
 /// How long a toolkit may take to lay out after one step.
 const LAYOUT: Duration = Duration::from_millis(200);
@@ -82,8 +85,11 @@ impl Act<'_> {
         let areas: Vec<Node> =
             element.ancestors.iter().filter(|a| a.is(States::SCROLLABLE)).cloned().collect();
         for area in &areas {
-            for bar in scroll_bars(element, area)? {
-                self.drag_bar(element, area, &bar)?;
+            let mut bars = scroll_bars(element, area)?;
+            bars.sort_by_key(|bar| !bar.is(States::VERTICAL));
+            bars.iter().try_for_each(|bar| self.drag_bar(element, area, bar))?;
+            if let [down, across] = &bars[..] {
+                self.search_columns(element, area, down, across)?;
             }
         }
         if in_view(element) { Ok(()) } else { self.wheel_to(element) }
@@ -108,7 +114,7 @@ impl Act<'_> {
         let vertical = bar.is(States::VERTICAL);
         let (mut low, mut high, original) = (min, max, now);
         let guess = min + (max - min) * share_of_list(element)?;
-        let stride = 0.8 * f64::from(if vertical { view.height() } else { view.width() });
+        let stride = STRIDE * f64::from(if vertical { view.height() } else { view.width() });
         for step in 0..MOST_STEPS {
             self.permit.check()?;
             if in_view(element) {
@@ -144,6 +150,32 @@ impl Act<'_> {
         }
         if !in_view(element) {
             let _ = element.tree.perform(bar, &Action::SetNumber(original));
+        }
+        Ok(())
+    }
+
+    /// Looks down each column of views, for an element without bounds that is out of view both ways.
+    fn search_columns(
+        &self,
+        element: &mut Element,
+        area: &Node,
+        down: &Node,
+        across: &Node,
+    ) -> Result<()> {
+        let (Some(range), Some(view)) = (across.range, area.bounds) else { return Ok(()) };
+        let stride = STRIDE * f64::from(view.width());
+        let columns = ((range.max - range.min) / stride).ceil().min(MOST_COLUMNS) as u32;
+        for place in
+            (0..=columns).map(|column| range.min + stride * f64::from(column)).chain([range.now])
+        {
+            if in_view(element)
+                || element.node.bounds.is_some()
+                || element.tree.perform(across, &Action::SetNumber(place.min(range.max))).is_err()
+            {
+                break;
+            }
+            self.after_step(element)?;
+            self.drag_bar(element, area, down)?;
         }
         Ok(())
     }

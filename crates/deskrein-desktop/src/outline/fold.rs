@@ -2,7 +2,7 @@
 
 use deskrein_core::{Role, States};
 
-use super::{Entry, Outline, Place, Standing};
+use super::{Entry, Outline, Place, Reach, Standing};
 
 /// How many descendants a control may have and still take its name from them.
 const MOST_PARTS: usize = 8;
@@ -87,7 +87,13 @@ impl Outline {
         let stands = match role {
             Role::ScrollBar | Role::Separator => false,
             _ if !name.is_empty() => true,
-            Role::Cell => entry.node.is(States::CHECKABLE) || entry.node.is(States::EDITABLE),
+            // In a large sheet the empty cells would crowd out the others.
+            Role::Cell => {
+                let few = entry
+                    .parent
+                    .is_some_and(|p| self.entries[p].children.len() <= Reach::LONG_LIST);
+                few || entry.node.states.intersects(States::CHECKABLE | States::FOCUSED)
+            }
             Role::Document | Role::Canvas | Role::ProgressBar | Role::Dialog | Role::MenuBar => {
                 true
             }

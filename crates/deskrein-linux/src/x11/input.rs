@@ -2,8 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use deskrein_core::backend::{Input, Keyboard};
-use deskrein_core::{Button, Cancel, Direction, Point, Press, Result, Window};
+use deskrein_core::backend::{Input, Keyboard, Windows};
+use deskrein_core::{
+    Button, Cancel, Code, Direction, Error, Point, Press, Rect, Result, Window, WindowKind,
+};
 use x11rb::CURRENT_TIME;
 use x11rb::protocol::xproto::{
     BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, ConnectionExt, MOTION_NOTIFY_EVENT,
@@ -11,7 +13,7 @@ use x11rb::protocol::xproto::{
 use x11rb::protocol::xtest::ConnectionExt as _;
 
 use super::keyboard::Layout;
-use super::{OrBroken, Server, X11};
+use super::{OrBroken, Server, X11, unless_gone};
 
 /// How long the window manager gets to catch up. A changed layout keeps it busy for a while.
 const MANAGER_PATIENCE: Duration = Duration::from_secs(2);
@@ -45,7 +47,14 @@ impl Server {
         Ok(())
     }
 
-    fn press_button(&self, number: u8, press: Press) -> Result<()> {
+    fn press_button(&self, meaning: u8, press: Press) -> Result<()> {
+        // A left-handed setting may swap the buttons of our device too.
+        let meanings = self.conn.get_pointer_mapping().or_broken()?.reply().or_broken()?.map;
+        let number = meanings
+            .iter()
+            .zip(1..)
+            .find(|(own, _)| **own == meaning)
+            .map_or(meaning, |(_, number)| number);
         match press {
             Press::Down => self
                 .fake(BUTTON_PRESS_EVENT, number, Point::default())
@@ -71,8 +80,33 @@ impl Server {
 }
 
 impl Input for X11 {
-    fn check_reachable(&self, _: Option<&Window>) -> Result<()> {
-        // X11 has no privilege levels. A lock screen is a window on top, which the hit test finds.
+    fn check_reachable(&self, window: Option<&Window>) -> Result<()> {
+        // X11 has no privilege levels and no word for a locked screen. A locker is an unmanaged
+        // window over a whole display, and it takes the keys while the focus still names the app.
+        let Some(window) = window.filter(|window| window.kind != WindowKind::Popup) else {
+            return Ok(());
+        };
+        let middle = window.bounds.center();
+        let top =
+            self.conn.translate_coordinates(self.root, self.root, middle.x as i16, middle.y as i16);
+        let top = top.or_broken()?.reply().or_broken()?.child;
+        let (attributes, size) = (
+            self.conn.get_window_attributes(top).or_broken()?,
+            self.conn.get_geometry(top).or_broken()?,
+        );
+        let unmanaged = unless_gone(attributes.reply())?.is_some_and(|own| own.override_redirect);
+        let Some(size) = unless_gone(size.reply())?.filter(|_| unmanaged) else { return Ok(()) };
+        let cover =
+            Rect::sized(size.x.into(), size.y.into(), size.width.into(), size.height.into());
+        if self
+            .displays()?
+            .iter()
+            .any(|display| cover.intersect(display.bounds) == Some(display.bounds))
+        {
+            let message =
+                "The screen is locked, or a screensaver covers it. Ask the person to unlock it.";
+            return Err(Error::new(Code::DesktopUnavailable, message));
+        }
         Ok(())
     }
 

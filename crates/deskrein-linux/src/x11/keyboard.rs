@@ -91,6 +91,13 @@ fn symbol_of_key(wanted: Key) -> u32 {
     }
 }
 
+/// The key that has a Latin letter on a US keyboard.
+fn us_place(key: Key) -> Option<u8> {
+    let Key::Char(letter) = key else { return None };
+    let rows = [(24, "qwertyuiop"), (38, "asdfghjkl"), (52, "zxcvbnm")];
+    rows.into_iter().find_map(|(first, row)| Some(first + row.find(letter)? as u8))
+}
+
 /// The symbol that `keys` gives in `group` with `modifiers` on.
 fn symbol_at(
     keys: &xkb::KeySymMap,
@@ -240,8 +247,9 @@ impl<'a> Layout<'a> {
         self.key_by_key = true;
         self.spare.iter().try_for_each(|(code, symbol)| {
             // With the symbol on both levels, a letter is not paired with its other case.
+            let symbols = symbol.map_or_else(|| self.own_symbols(*code), |symbol| vec![symbol; 2]);
             let change =
-                self.x.conn.change_keyboard_mapping(1, *code, 2, &[symbol.unwrap_or(0); 2]);
+                self.x.conn.change_keyboard_mapping(1, *code, symbols.len() as u8, &symbols);
             change.or_broken()?.check().or_broken()
         })
     }
@@ -277,7 +285,32 @@ impl<'a> Layout<'a> {
         );
         set.or_broken()?.check().or_broken()?;
         let now = conn.get_keyboard_mapping(first, 1).or_broken()?.reply().or_broken()?;
-        Ok(now.keysyms.first() == Some(&symbol.unwrap_or(0)))
+        Ok(now.keysyms.first() == Some(&symbol.unwrap_or(self.own_symbols(first)[0])))
+    }
+
+    /// What a key gave when we found it: at least two symbols, 0 for none.
+    fn own_symbols(&self, code: u8) -> Vec<u32> {
+        let own = self.keys.iter().find(|(own, _)| *own == code);
+        let mut symbols = own.map(|(_, map)| map.syms.clone()).unwrap_or_default();
+        symbols.resize(symbols.len().max(2), 0);
+        symbols
+    }
+
+    /// The US place of a letter that the layout lacks. Its shortcuts need that very key: Chromium
+    /// goes by the place, and GTK by the symbol.
+    fn place_to_borrow(&self, key: Key) -> Option<u8> {
+        us_place(key).filter(|_| !self.strokes.contains_key(&symbol_of_key(key)))
+    }
+
+    /// Puts `symbol` on a key that has its own, or with `None` gives that back.
+    fn override_key(&mut self, code: u8, symbol: Option<u32>) -> Result<()> {
+        self.let_app_read()?;
+        self.spare.retain(|(own, _)| *own != code);
+        self.spare.push((code, symbol));
+        self.spare.sort_unstable();
+        self.apply()?;
+        self.spare.retain(|entry| *entry != (code, None));
+        Ok(())
     }
 
     fn has_borrowed(&self) -> bool {
@@ -326,12 +359,21 @@ impl<'a> Layout<'a> {
 impl Keyboard for Layout<'_> {
     fn key(&mut self, key: Key, press: Press) -> Result<()> {
         if press == Press::Down {
-            let stroke = self.stroke(symbol_of_key(key), std::iter::empty())?;
+            let stroke = match self.place_to_borrow(key) {
+                Some(code) => {
+                    self.override_key(code, Some(symbol_of_key(key)))?;
+                    Stroke { code, with: Vec::new() }
+                }
+                None => self.stroke(symbol_of_key(key), std::iter::empty())?,
+            };
             self.down.push((key, stroke.clone()));
             return self.send(&stroke, press);
         }
         match self.down.iter().rposition(|(own, _)| *own == key).map(|at| self.down.remove(at)) {
-            Some((_, stroke)) => self.send(&stroke, press),
+            Some((_, stroke)) => {
+                self.send(&stroke, press)?;
+                self.place_to_borrow(key).map_or(Ok(()), |code| self.override_key(code, None))
+            }
             None => Ok(()),
         }
     }

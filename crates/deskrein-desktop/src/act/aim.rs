@@ -63,7 +63,16 @@ impl Act<'_> {
 
     /// Fails if, now that the pointer has arrived, something else is under it: hovering opens things.
     pub(super) fn confirm(&self, aim: &mut Aim) -> Result<()> {
-        let Some(element) = &mut aim.element else { return Ok(()) };
+        let Some(element) = &mut aim.element else {
+            let message =
+                format!("Another window came over {} meanwhile. Nothing was clicked.", aim.point);
+            let same_window = self.desktop.backend.windows.at(aim.point)? == aim.top;
+            return if same_window {
+                Ok(())
+            } else {
+                Err(Error::new(Code::ElementNotActionable, message))
+            };
+        };
         let arrived = self.drain()?;
         let same_window = self.desktop.backend.windows.at(aim.point)? == aim.top;
         let name = element.node.name.clone();

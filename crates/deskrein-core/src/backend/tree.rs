@@ -33,7 +33,8 @@ pub struct Span {
 pub struct Children {
     /// The children asked for, in order, less any that vanished meanwhile.
     pub nodes: Vec<Node>,
-    /// How many children the parent has in all.
+    /// How many children the parent has in all. Where counting is slow, it may be a lower bound
+    /// that still lies past the last of `nodes`.
     pub total: usize,
 }
 

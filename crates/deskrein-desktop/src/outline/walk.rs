@@ -194,8 +194,8 @@ impl<'a> Walk<'a> {
 
     /// Reads the rest of the wanted children of `parent` and adds them all.
     fn take_children(&mut self, parent: usize, first: Children) -> Result<Vec<usize>> {
-        let Children { mut nodes, total } = first;
-        let windowed = total > Reach::LONG_LIST && self.is_windowed(parent);
+        let Children { mut nodes, mut total } = first;
+        let mut windowed = total > Reach::LONG_LIST && self.is_windowed(parent);
         let (mut chunk, mut next, mut sought) = (0, nodes.len(), false);
         while next < total && !self.spent()? {
             if windowed {
@@ -212,7 +212,11 @@ impl<'a> Walk<'a> {
                     }
                 }
             }
-            let more = self.fetch(&[(parent, self.span(parent, next))])?.remove(0).nodes;
+            let Children { nodes: more, total: now } =
+                self.fetch(&[(parent, self.span(parent, next))])?.remove(0);
+            // The total of a list that is slow to count grows as it is read.
+            total = total.max(now);
+            windowed = total > Reach::LONG_LIST && self.is_windowed(parent);
             if more.is_empty() {
                 break;
             }

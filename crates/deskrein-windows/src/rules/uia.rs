@@ -115,6 +115,8 @@ impl Properties {
         // Some providers give an edit's text as its name, even a password's.
         let leaks = self.password && self.value.as_ref() == Some(&self.name);
         let mut node = unnamed_node(role, if leaks { "" } else { &self.name });
+        // No property says whether an edit takes line breaks.
+        let breaks = self.value.as_ref().is_some_and(|value| value.contains(['\r', '\n']));
         let takes_text = role.has_text() || role == Role::Cell;
         let editable = self.read_only.map_or(role == Role::TextBox, |fixed| !fixed && takes_text);
         for (state, on) in [
@@ -126,7 +128,7 @@ impl Properties {
             (States::SCROLLABLE, self.scrollable || role == Role::Document),
             (States::VERTICAL, self.vertical && role.has_range()),
             (States::EDITABLE, editable),
-            (States::MULTILINE, role == Role::TextBox && self.control_type == DOCUMENT),
+            (States::MULTILINE, role == Role::TextBox && (self.control_type == DOCUMENT || breaks)),
             (States::CHECKABLE, self.toggle.is_some()),
             (States::CHECKED, self.toggle == Some(1)),
             (States::MIXED, self.toggle == Some(2)),

@@ -24,7 +24,6 @@ use std::time::{Duration, Instant};
 use deskrein_core::backend::Action;
 use deskrein_core::{Code, Error, Point, Result, Role, States};
 pub use serve::serve;
-use windows::Win32::UI::Accessibility::UiaHasServerSideProvider;
 
 use windows::Win32::UI::WindowsAndMessaging::WM_NULL;
 
@@ -105,7 +104,8 @@ impl Reader {
     }
 
     fn next_look(&mut self) -> Result<()> {
-        self.providers.clear();
+        // Connecting to a UI Automation provider is slow, so that one is kept.
+        self.providers.retain(|window, it| matches!(it, Some(Element::Uia(_))) && window.exists());
         // For a frozen app UI Automation may wait, and then give an empty window as if all were well.
         messages::send(self.window, WM_NULL, 0, 0)?;
         self.waker.wake(self.window)?;
@@ -140,10 +140,8 @@ impl Reader {
             Err(error) if error.code == Code::TreeUnreadable => (false, None),
             read => read?,
         };
-        let blind = !content && {
-            self.uia_is_blind = true;
-            !self.window.children().is_empty() || self.provider(self.window)?.is_some()
-        };
+        let blind = !content
+            && (!self.window.children().is_empty() || self.provider(self.window)?.is_some());
         self.uia_is_blind = blind;
         Ok(root.filter(|_| !blind))
     }
@@ -154,11 +152,9 @@ impl Reader {
             return Ok(known.clone());
         }
         let mut provider = None;
-        if let Some(uia) = self.uia.as_mut().filter(|_| !self.uia_is_blind) {
-            // SAFETY: takes no pointer.
-            if unsafe { UiaHasServerSideProvider(window.raw()) }.as_bool() {
-                provider = uia.of_window(window)?.map(|found| found.element);
-            }
+        // The whole UI Automation would already have shown a provider of its own kind.
+        if let Some(uia) = self.uia.as_ref().filter(|uia| !uia.is_whole()) {
+            provider = uia.served_by(window)?;
         }
         let standard = controls::kind(window) == Control::Toolbar || window.class() == MENU;
         if provider.is_none() && standard {

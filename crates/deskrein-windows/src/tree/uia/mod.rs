@@ -7,13 +7,14 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use deskrein_core::{Point, Result, Role, Visibility};
-use windows::Win32::Foundation::POINT;
+use windows::Win32::Foundation::{LRESULT, POINT, WPARAM};
 use windows::Win32::System::Com::{CLSCTX_INPROC_SERVER, CoCreateInstance};
 use windows::Win32::UI::Accessibility::*;
-use windows::core::Interface;
+use windows::Win32::UI::WindowsAndMessaging::WM_GETOBJECT;
+use windows::core::{IUnknown, Interface};
 
 pub use self::cached::Element;
-use super::messages::DEADLINE;
+use super::messages::{self, DEADLINE};
 use super::{answered, present};
 use crate::catalog;
 use crate::rules::coordinates::Stretch;
@@ -115,6 +116,22 @@ impl Client {
             found.node.bounds = found.node.bounds.map(|own| stretch.to_desktop(own));
         }
         Ok(found)
+    }
+
+    /// The root of the provider that `window` serves by itself, if it does.
+    pub fn served_by(&self, window: Hwnd) -> Result<Option<super::Element>> {
+        // Wine can deadlock when its last element is released, as in `UiaHasServerSideProvider`.
+        // So the provider's answer is held until the element is there.
+        let ticket = messages::send(window, WM_GETOBJECT, 0, UiaRootObjectId as isize)?;
+        if ticket as i32 <= 0 {
+            return Ok(None);
+        }
+        let mut held = None::<IUnknown>;
+        // SAFETY: an `Option` of an interface is a pointer, and owns the reference written to it.
+        answered(unsafe {
+            ObjectFromLresult(LRESULT(ticket), &IUnknown::IID, WPARAM(0), (&raw mut held).cast())
+        })?;
+        Ok(self.of_window(window)?.map(|found| found.element))
     }
 
     pub fn of_window(&self, window: Hwnd) -> Result<Option<Found>> {

@@ -19,6 +19,9 @@ const SLOW: Duration = Duration::from_millis(500);
 /// How long to go on counting the children after those that were asked for.
 const COUNTING_TIME: Duration = Duration::from_millis(150);
 
+/// Up to this many are counted for longer, so that a short list has its true length.
+const SHORT: usize = 100;
+
 /// What one look has learnt of a long list.
 #[derive(Default)]
 pub struct List {
@@ -159,7 +162,7 @@ impl Client {
     /// How many children there are. If counting takes too long, what the app says, or at least one
     /// more than were met.
     fn count(&self, parent: &Element, list: &mut List) -> Result<usize> {
-        let until = Instant::now() + COUNTING_TIME;
+        let started = Instant::now();
         while list.total.is_none()
             && let Some((&index, last)) = list.known.last_key_value()
         {
@@ -168,7 +171,10 @@ impl Client {
             let exact = is_null(&next);
             match answered(next)? {
                 None => list.total = Some((index + 1, exact)),
-                Some(_) if Instant::now() >= until => {
+                Some(_)
+                    if started.elapsed()
+                        >= if index <= SHORT { SLOW * 2 } else { COUNTING_TIME } =>
+                {
                     list.total = Some((self.stated_count(parent, last)?, false))
                 }
                 Some(next) => drop(list.known.insert(index + 1, next)),

@@ -56,6 +56,8 @@ bitflags::bitflags! {
 pub enum Hit {
     /// The innermost element that a click would reach.
     Element(ElementId),
+    /// This element or something inside it; the app cannot tell which.
+    Within(ElementId),
     /// The app cannot tell, or ignores which of two overlapping elements is on top. The caller
     /// then goes by bounds and order.
     Unknown,

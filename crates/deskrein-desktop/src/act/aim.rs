@@ -159,9 +159,13 @@ impl Act<'_> {
         }
 
         let place = scene.position(&element.node.id);
-        let cover = match (element.tree.hit(point)?, place) {
-            (Hit::Element(id), _) if id == element.node.id => None,
-            (Hit::Element(id), _) => {
+        let hit = match element.tree.hit(point)? {
+            Hit::Within(id) if element.ancestors.iter().any(|above| above.id == id) => Hit::Unknown,
+            hit => hit,
+        };
+        let cover = match (hit, place) {
+            (Hit::Element(id) | Hit::Within(id), _) if id == element.node.id => None,
+            (Hit::Element(id) | Hit::Within(id), _) => {
                 let inside =
                     element.tree.ancestors(&id)?.iter().any(|above| above.id == element.node.id);
                 let around = element.ancestors.iter().any(|above| above.id == id);

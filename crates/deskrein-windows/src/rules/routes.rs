@@ -55,7 +55,12 @@ pub fn for_action(action: &Action, node: &Node, framework: &str) -> Vec<Route> {
         }
         Action::Invoke if node.role.is_item() => {
             let open = node.is(States::EXPANDABLE).then(|| expand(!node.is(States::EXPANDED)));
-            (!classic).then_some(Invoke).into_iter().chain(open).chain([Select]).collect()
+            (framework != "Win32")
+                .then_some(Invoke)
+                .into_iter()
+                .chain(open)
+                .chain([Select])
+                .collect()
         }
         Action::Invoke if node.role == Role::Radio => vec![Select, Invoke, LegacyDefault],
         Action::Invoke if node.is(States::CHECKABLE) => vec![Invoke, Toggle, LegacyDefault],
@@ -75,6 +80,16 @@ pub fn for_action(action: &Action, node: &Node, framework: &str) -> Vec<Route> {
         Action::Focus => vec![SetFocus],
         Action::ScrollIntoView => vec![ScrollItem],
     }
+}
+
+/// Refuses to open an item of a classic list: merely selecting it would pass for done.
+pub fn check_possible(action: &Action, node: &Node, framework: &str) -> Result<()> {
+    let opens = *action == Action::Invoke && node.role.is_item() && node.is(States::INVOKABLE);
+    if opens && framework == "Win32" && !node.is(States::EXPANDABLE) {
+        let message = "This item opens only by the pointer. Use Click with clicks=2, or one click to select it.";
+        return Err(Error::new(Code::ElementNotActionable, message));
+    }
+    Ok(())
 }
 
 /// What an `HRESULT` from another app's accessibility code means.

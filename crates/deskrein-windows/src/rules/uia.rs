@@ -1,6 +1,7 @@
 //! UI Automation's properties as a [`Node`].
 
-use deskrein_core::{Node, Range, Rect, Role, States, Visibility};
+use deskrein_core::backend::Hit;
+use deskrein_core::{ElementId, Node, Range, Rect, Role, States, Visibility};
 
 use super::{text, unnamed_node};
 
@@ -180,6 +181,25 @@ pub fn may_be_long(node: &Node) -> bool {
         || matches!(node.role, Role::ComboBox | Role::Document | Role::TreeItem)
 }
 
+/// What it means that the search for a point ended at `node`, which may be a window of `class`.
+pub fn hit(node: &Node, class: Option<&str>) -> Option<fn(ElementId) -> Hit> {
+    // Browsers and XAML lay panes and windows over their content, which clicks go through.
+    let see_through = |class: &str| {
+        let families =
+            ["Windows.UI.", "Microsoft.UI.", "ApplicationFrame", "InputSite", "InputNonClient"];
+        super::controls::is_browser(class) || families.iter().any(|it| class.starts_with(it))
+    };
+    let container =
+        matches!(node.role, Role::Generic | Role::Window | Role::ScrollArea | Role::Document);
+    match class {
+        _ if !container => Some(Hit::Element),
+        Some(class) if see_through(class) => None,
+        Some(_) => Some(Hit::Within),
+        None if node.role == Role::Generic && node.name.is_empty() => None,
+        None => Some(Hit::Element),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -215,6 +235,15 @@ mod tests {
         assert!(node.is(States::EDITABLE | States::MULTILINE));
         let page = Properties { automation_id: "RootWebArea".into(), ..editor }.node();
         assert_eq!((page.role, page.value), (Role::Document, None));
+    }
+
+    #[test]
+    fn a_plain_window_covers_what_is_beneath_and_a_content_host_does_not() {
+        let pane = of(50033).node();
+        let meaning = |class| hit(&pane, Some(class)).map(|hit| hit(pane.id.clone()));
+        assert_eq!(meaning("TPanel"), Some(Hit::Within(pane.id.clone())));
+        assert_eq!(meaning("Microsoft.UI.Content.DesktopChildSiteBridge"), None);
+        assert_eq!(meaning("Chrome_RenderWidgetHostHWND"), None);
     }
 
     #[test]

@@ -13,6 +13,8 @@ use crate::system::hwnd::Hwnd;
 
 /// How long a call may stay in the app with no sign that it is being acted on.
 const SILENCE: Duration = Duration::from_secs(4);
+/// How long a call that has opened a list or menu may still take to return.
+const GRACE: Duration = Duration::from_millis(200);
 const LOOK_EVERY: Duration = Duration::from_millis(15);
 
 static OWED: RwLock<()> = RwLock::new(());
@@ -71,7 +73,10 @@ pub fn hand_over(
             Err(RecvTimeoutError::Disconnected) => {
                 return Err(Error::new(Code::Internal, "The action failed; see the server's log."));
             }
-            Err(RecvTimeoutError::Timeout) if opened() => return Ok(Some(Handed::StillInside)),
+            Err(RecvTimeoutError::Timeout) if opened() => {
+                let returned = result.recv_timeout(GRACE).is_ok();
+                return Ok(Some(if returned { Handed::Returned } else { Handed::StillInside }));
+            }
             Err(RecvTimeoutError::Timeout) if Instant::now() >= until => {
                 let message = "The action was sent, but the app has not answered; it may still be working on it. \
                                Take a Snapshot before you repeat it.";

@@ -176,7 +176,9 @@ impl Reader {
     fn read_window(&mut self, window: Hwnd) -> Result<Option<Found<Element>>> {
         let Some(mut found) = controls::read(window)? else { return Ok(None) };
         let own = self.own_provider(window)?.map_or(Ok(None), |provider| self.read(&provider))?;
-        if let Some(Found { node: own, .. }) = own.filter(|own| own.node.role != Role::Generic) {
+        if let Some(Found { node: own, .. }) =
+            own.filter(|own| own.node.role != Role::Generic || own.node.is(States::PASSWORD))
+        {
             let node = &mut found.node;
             // The name of a window's client object is by default the window's text.
             node.name = if own.is(States::PASSWORD) { controls::label(window)? } else { own.name };

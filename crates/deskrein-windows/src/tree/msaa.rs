@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::time::Instant;
 
 use deskrein_core::backend::Action;
-use deskrein_core::{Node, Point, Rect, Result, Role, States};
-use windows::Win32::Foundation::{LRESULT, WPARAM};
+use deskrein_core::{Code, Node, Point, Rect, Result, Role, States};
+use windows::Win32::Foundation::{E_INVALIDARG, LRESULT, WPARAM};
 use windows::Win32::System::Variant::VARIANT;
 use windows::Win32::UI::Accessibility::{
     AccessibleChildren, AccessibleObjectFromWindow, IAccessible, ObjectFromLresult,
@@ -15,7 +15,7 @@ use windows::Win32::UI::WindowsAndMessaging::{OBJID_CLIENT, WM_GETOBJECT};
 use windows::core::{IUnknown, Interface};
 
 use super::handoff::hand_over;
-use super::{answered, messages, page_of};
+use super::{answered, messages, page_of, present};
 use crate::catalog::{Found, Page};
 use crate::rules::coordinates::{Stretch, placed};
 use crate::rules::msaa;
@@ -36,6 +36,8 @@ pub struct Element {
     stretch: Stretch,
     /// The app gives this same object each time, so the object is the element's identity.
     lasting: bool,
+    /// Windows made it up for a standard control, and would act for it by input of its own.
+    stand_in: bool,
 }
 
 impl Element {
@@ -58,7 +60,14 @@ impl Element {
             )
         })?;
         let Some(object) = object else { return Ok(None) };
-        let mut element = Self { object, child: 0, window, stretch: Stretch::NONE, lasting: false };
+        let mut element = Self {
+            object,
+            child: 0,
+            window,
+            stretch: Stretch::NONE,
+            lasting: false,
+            stand_in: false,
+        };
         if window.stretch() != 1.0
             && let Some(claimed) = element.bounds()?
         {
@@ -84,6 +93,7 @@ impl Element {
             child: 0,
             window,
             stretch: Stretch::NONE,
+            stand_in: true,
             lasting: false,
         }))
     }
@@ -111,17 +121,27 @@ impl Element {
         let (object, which) = (&self.object, &self.which());
         // SAFETY: the argument outlives each call.
         let (role, state, name) = unsafe {
-            let Some(role) = answered(object.get_accRole(which))? else { return Ok(None) };
+            let role = match object.get_accRole(which) {
+                // The answer for the number of a child that is no longer there.
+                Err(cause) if cause.code() == E_INVALIDARG => None,
+                role => present(role)?,
+            };
+            let Some(role) = role else { return Ok(None) };
             (role, answered(object.get_accState(which))?, answered(object.get_accName(which))?)
         };
         let role = Value(role).int().unwrap_or(0);
         if role == msaa::ROLE_WINDOW {
             return Ok(None);
         }
-        let state = state.and_then(|state| Value(state).int()).unwrap_or(0).cast_unsigned();
-        let mut node = msaa::node(role, state, &from_wide(&name.unwrap_or_default()));
+        let state = state.and_then(|state| Value(state).int());
+        let mut node = msaa::node(
+            role,
+            state.unwrap_or(0).cast_unsigned(),
+            &from_wide(&name.unwrap_or_default()),
+        );
         node.bounds = self.bounds()?;
-        if msaa::has_value(&node) {
+        // Without its state it might be a password.
+        if state.is_some() && msaa::has_value(&node) {
             node.value = self.value(Node::VALUE_LIMIT)?;
             node.range = msaa::percentage(&node);
         }
@@ -161,7 +181,10 @@ impl Element {
                     Some(self.child(index)?.is_some_and(|again| again.object == child.object));
             }
             child.lasting = child.child == 0 && lasting == Some(true);
-            child.read()
+            // One child that cannot be read does not spoil its siblings.
+            child.read().or_else(|error| {
+                if error.code == Code::TreeUnreadable { Ok(None) } else { Err(error) }
+            })
         })
     }
 
@@ -215,6 +238,7 @@ impl Element {
         }
         let takes_text = node.is(States::EDITABLE) || node.role == Role::ComboBox;
         let calls = match action {
+            _ if self.stand_in => vec![],
             Action::Toggle if node.role.is_item() => vec![],
             Action::Invoke | Action::Toggle => vec![Call::Default],
             Action::Expand(open)

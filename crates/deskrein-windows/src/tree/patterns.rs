@@ -8,7 +8,7 @@ use windows::core::{BSTR, IUnknown, Interface};
 use super::handoff::{Handed, hand_over, leave_after_answers};
 use super::{answered, uia};
 
-use crate::rules::routes::{Route, for_action, outcome};
+use crate::rules::routes::{Route, check_possible, for_action, outcome};
 
 use crate::system::com::{Shared, string};
 use crate::system::hwnd::Hwnd;
@@ -20,6 +20,7 @@ pub fn perform(
     node: &Node,
     action: &Action,
 ) -> Result<Option<&'static str>> {
+    check_possible(action, node, &element.framework)?;
     // An item of a virtual list may be a placeholder with no other pattern.
     if matches!(action, Action::ScrollIntoView | Action::Select | Action::Choose(_))
         && let Some(item) =

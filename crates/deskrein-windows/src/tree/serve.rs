@@ -6,11 +6,11 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use deskrein_core::backend::{Action, Children, Hit, Performed, Span};
-use deskrein_core::{Code, ElementId, Error, Point, Result, Role, States};
+use deskrein_core::{Code, ElementId, Error, Point, Result, States};
 use serde::Serialize;
 use windows::Win32::System::Threading::{GetCurrentProcess, PROCESS_SYNCHRONIZE, TerminateProcess};
 
-use super::{Element, Reader, report, uia};
+use super::{Element, Reader, report};
 use crate::catalog::{Catalog, Found};
 use crate::system::com::Apartment;
 use crate::system::hwnd::Hwnd;
@@ -96,7 +96,7 @@ fn answer(catalog: &mut Catalog<Reader>, question: Question) -> Result<serde_jso
             Some(parent) => json(catalog.source.child_index_at(&parent, point)?),
             None => json(None::<usize>),
         },
-        Question::Hit(point) => json(hit(catalog, point)?.map_or(Hit::Unknown, Hit::Element)),
+        Question::Hit(point) => json(hit(catalog, point)?),
         Question::Text(id, limit) => match catalog.live(&id)? {
             Some(found) if !found.node.is(States::PASSWORD) => {
                 json(catalog.source.text(&found, limit)?)
@@ -127,20 +127,18 @@ fn has_focus(catalog: &mut Catalog<Reader>, id: &ElementId) -> Result<bool> {
     }
 }
 
-fn hit(catalog: &mut Catalog<Reader>, point: Point) -> Result<Option<ElementId>> {
+fn hit(catalog: &mut Catalog<Reader>, point: Point) -> Result<Hit> {
     let mut parent = catalog.root()?;
     if let Some(Element::Uia(_)) = catalog.element(&parent.id)? {
         let path = catalog.source.uia_path_at(point)?;
-        // The search often stops at a pane that only hosts the content, or lies over it unseen.
-        let telling = |found: &Found<_>| {
-            let host = matches!(found.element, Element::Uia(uia::Element { window: Some(_), .. }));
-            match found.node.role {
-                Role::Generic => !host && !found.node.name.is_empty(),
-                Role::Window | Role::ScrollArea | Role::Document => !host,
-                _ => true,
-            }
+        let Some(Found { element: Element::Uia(last), node, .. }) = path.last() else {
+            return Ok(Hit::Unknown);
         };
-        return if path.last().is_some_and(telling) { catalog.enter_path(path) } else { Ok(None) };
+        let class = last.window.map(Hwnd::class);
+        let Some(meaning) = crate::rules::uia::hit(node, class.as_deref()) else {
+            return Ok(Hit::Unknown);
+        };
+        return Ok(catalog.enter_path(path)?.map_or(Hit::Unknown, meaning));
     }
     for _ in 0..64 {
         let Some(element) = catalog.element(&parent.id)? else { break };
@@ -148,12 +146,12 @@ fn hit(catalog: &mut Catalog<Reader>, point: Point) -> Result<Option<ElementId>>
             // A provider that names no child may only be unable to tell.
             let sure =
                 !matches!(element, Element::Uia(_)) && !catalog.source.has_provider(&element);
-            return Ok(sure.then_some(parent.id));
+            return Ok(if sure { Hit::Element(parent.id) } else { Hit::Within(parent.id) });
         };
         let Some(child) = catalog.child(&parent.id, start)? else { break };
         parent = child;
     }
-    Ok(None)
+    Ok(Hit::Within(parent.id))
 }
 
 fn perform(catalog: &mut Catalog<Reader>, id: &ElementId, action: &Action) -> Result<Performed> {

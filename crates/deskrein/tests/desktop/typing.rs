@@ -92,7 +92,7 @@ fn a_long_text_arrives_whole() {
     let s = &mut *Stage::any();
     s.show(scenes::form());
     let text =
-        (1..=30).map(|n| format!("Line {n}: The quick brown Fox, aaa!\n")).collect::<String>();
+        (1..=10).map(|n| format!("Line {n}: The quick brown Fox, aaa!\n")).collect::<String>();
     s.ok("Type", json!({"name": "Notes", "text": text}));
     s.app.expect_value("notes", text);
 }

@@ -94,8 +94,7 @@ fn cancelled_typing_stops_and_holds_no_key() {
 #[test]
 fn a_left_click_is_the_primary_one_on_a_left_handed_mouse() {
     let s = &mut own_stage();
-    let swap = ["set-button-map", "Virtual core XTEST pointer", "3", "2", "1"];
-    s.desktop.run("xinput", &swap).unwrap();
+    s.desktop.run("xmodmap", &["-e", "pointer = 3 2 1"]).unwrap();
     s.ok("Click", json!({"name": "Send"}));
     s.clicked_once("send");
 }

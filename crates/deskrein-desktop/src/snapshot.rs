@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use deskrein_core::backend::{Details, Span};
 use deskrein_core::text::quote_start;
-use deskrein_core::{Error, Rect, Result, Role, States, Window, WindowKind};
+use deskrein_core::{Code, Error, Rect, Result, Role, States, Window, WindowKind};
 
 use crate::outline::{Outline, Place, Reach, Standing};
 use crate::picture::{Area, Picture, PictureRequest};
@@ -215,7 +215,9 @@ impl Desktop<'_> {
             (name, _) => stack.family(stack.choose(name)?),
         };
         let windows = if request.skip_tree { &[][..] } else { &windows };
-        let mut scene = self.read_scene(windows, Reach::VISIBLE)?.answering()?;
+        // A later page is worth a longer wait: the caller knows that the tree is large.
+        let time = if request.offset > 0 { Reach::EVERYTHING.time } else { Reach::VISIBLE.time };
+        let mut scene = self.read_scene(windows, Reach { time, ..Reach::VISIBLE })?.answering()?;
         let budget = request.limit.unwrap_or(0).max(BUDGET);
         let mut all = Vec::new();
         for outline in &mut scene.outlines {
@@ -283,6 +285,12 @@ impl Desktop<'_> {
         let byte_limit = if limit > BUDGET { RAISED_TEXT_LIMIT } else { TEXT_LIMIT };
         let total = list_length.unwrap_or(rows.iter().map(Vec::len).sum());
         if offset > 0 && offset >= total {
+            if scene.outlines.iter().any(|outline| outline.cut_short) {
+                let message = format!(
+                    "Only {total} elements could be read in the time allowed, so offset {offset} was not reached. Read a part with root_ref."
+                );
+                return Err(Error::new(Code::Timeout, message));
+            }
             return Err(Error::invalid(format!(
                 "offset {offset} is past the end: there are {total} elements."
             )));

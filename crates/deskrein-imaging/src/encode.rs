@@ -70,8 +70,8 @@ fn png(frame: &Frame) -> std::result::Result<Vec<u8>, png::EncodingError> {
     let mut encoder = png::Encoder::new(&mut file, frame.width, frame.height);
     encoder.set_color(png::ColorType::Rgb);
     encoder.set_compression(png::Compression::Fast);
-    // Rows of a screen mostly repeat the row above, and trying every filter costs three times as much.
-    encoder.set_filter(png::Filter::Up);
+    // On screens this is as small as trying every filter, and flat colour costs it almost nothing.
+    encoder.set_filter(png::Filter::Paeth);
     let mut writer = encoder.write_header()?;
     let mut stream = writer.stream_writer_with_size(1 << 16)?;
     let mut rgb = vec![0; frame.width as usize * 3];

@@ -19,6 +19,7 @@ pub fn connect() -> Result<Backend> {
                        an X11 session, or unset WAYLAND_DISPLAY if DISPLAY is an X server of its own.";
         return Err(Error::new(Code::DesktopUnavailable, message));
     }
+    return_frames_to_the_system();
     let server = x11::X11::connect()?;
     Ok(Backend {
         windows: Box::new(server.clone()),
@@ -27,4 +28,14 @@ pub fn connect() -> Result<Backend> {
         tree: Box::new(atspi::Atspi::new(Box::new(server))),
         apps: Box::new(apps::DesktopEntries),
     })
+}
+
+/// Once glibc has seen a large block freed it keeps such blocks, so one screenshot would stay in the
+/// memory of an idle server for good. A fixed threshold stops that.
+fn return_frames_to_the_system() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: `mallopt` takes two integers and sets a limit of the allocator under its own lock.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 256 << 10);
+    }
 }

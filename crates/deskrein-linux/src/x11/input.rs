@@ -7,6 +7,7 @@ use deskrein_core::{
     Button, Cancel, Code, Direction, Error, Point, Press, Rect, Result, Window, WindowKind,
 };
 use x11rb::CURRENT_TIME;
+use x11rb::protocol::xinput::ConnectionExt as _;
 use x11rb::protocol::xproto::{
     BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, ConnectionExt, MOTION_NOTIFY_EVENT,
 };
@@ -14,6 +15,9 @@ use x11rb::protocol::xtest::ConnectionExt as _;
 
 use super::keyboard::Layout;
 use super::{OrBroken, Server, X11, unless_gone};
+
+/// The device that XTEST clicks come from. The X server makes it right after its core devices.
+const XTEST_POINTER: u8 = 4;
 
 /// How long the window manager gets to catch up. A changed layout keeps it busy for a while.
 const MANAGER_PATIENCE: Duration = Duration::from_secs(2);
@@ -48,13 +52,19 @@ impl Server {
     }
 
     fn press_button(&self, meaning: u8, press: Press) -> Result<()> {
-        // A left-handed setting may swap the buttons of our device too.
-        let meanings = self.conn.get_pointer_mapping().or_broken()?.reply().or_broken()?.map;
-        let number = meanings
-            .iter()
-            .zip(1..)
-            .find(|(own, _)| **own == meaning)
-            .map_or(meaning, |(_, number)| number);
+        // A left-handed setting swaps buttons, on our device or on the core pointer behind it.
+        let core = self.conn.get_pointer_mapping().or_broken()?;
+        let own = self
+            .conn
+            .xinput_get_device_button_mapping(XTEST_POINTER)
+            .ok()
+            .and_then(|asked| asked.reply().ok());
+        let maps = [own.map(|own| own.map).unwrap_or_default(), core.reply().or_broken()?.map];
+        let through = |number: u8, map: &Vec<u8>| {
+            *map.get(usize::from(number).wrapping_sub(1)).unwrap_or(&number)
+        };
+        let number =
+            (1..=7).find(|&number| maps.iter().fold(number, through) == meaning).unwrap_or(meaning);
         match press {
             Press::Down => self
                 .fake(BUTTON_PRESS_EVENT, number, Point::default())

@@ -29,7 +29,10 @@ pub fn create(key: Key) -> Result<()> {
         Kind::Radio => ("Button", bits(BS_AUTORADIOBUTTON)),
         Kind::Textbox => ("Edit", edit | bits(ES_AUTOHSCROLL)),
         Kind::Password => ("Edit", edit | bits(ES_AUTOHSCROLL | ES_PASSWORD)),
-        Kind::Textarea => ("Edit", edit | bits(ES_MULTILINE | ES_AUTOVSCROLL | ES_WANTRETURN)),
+        // Wine takes many seconds to wrap a long line.
+        Kind::Textarea => {
+            ("Edit", edit | bits(ES_MULTILINE | ES_AUTOHSCROLL | ES_AUTOVSCROLL | ES_WANTRETURN))
+        }
         Kind::Combobox => ("ComboBox", WS_VSCROLL | bits(CBS_DROPDOWNLIST)),
         Kind::Slider => ("msctls_trackbar32", bits(0)),
         Kind::List => ("ListBox", WS_BORDER | WS_VSCROLL | bits(LBS_EXTENDEDSEL | LBS_NOTIFY)),

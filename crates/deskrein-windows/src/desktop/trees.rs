@@ -49,6 +49,7 @@ impl Tree for Trees {
         // Such a window would look empty, with no word of why.
         access::check_window(window)?;
         let mut look = Look::new(self.0.clone(), window, cancel);
+        look.is_alive = |window| Hwnd::from(window).answers(Duration::from_millis(100));
         if Hwnd::from(window.id).holds_browser() {
             look.event_delay = BROWSER_DELAY;
         }

@@ -13,7 +13,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use deskrein_core::backend::{Action, Children, Details, Hit, Performed, Span, WindowTree};
-use deskrein_core::{Cancel, Code, ElementId, Error, Node, Point, Result, Window};
+use deskrein_core::{
+    Cancel, Code, Delivery, ElementId, Error, Node, Point, Result, Window, WindowId,
+};
 use pool::Pool;
 use protocol::{Question, Request};
 use serde::de::DeserializeOwned;
@@ -33,6 +35,8 @@ pub struct Look {
     cancel: Cancel,
     number: u64,
     pub event_delay: Duration,
+    /// Whether a window's app takes messages now.
+    pub is_alive: fn(WindowId) -> bool,
 }
 
 impl Look {
@@ -45,12 +49,19 @@ impl Look {
             cancel: cancel.clone(),
             number,
             event_delay: Duration::ZERO,
+            is_alive: |_| false,
         }
     }
 
     fn ask<T: DeserializeOwned>(&self, question: Question) -> Result<T> {
         let request = Request { serial: 0, window: self.window.id, look: self.number, question };
-        let answer = self.pool.ask(self.window.pid, request, &self.cancel).map_err(|error| {
+        let ask = || self.pool.ask(self.window.pid, request.clone(), &self.cancel);
+        // If the app is well, it was the connection to it that hung, and a new worker has a new one.
+        let answer = ask().or_else(|error| {
+            let unsent = error.code == Code::Timeout && error.delivery == Delivery::NotDelivered;
+            if unsent && (self.is_alive)(self.window.id) { ask() } else { Err(error) }
+        });
+        let answer = answer.map_err(|error| {
             let window = &self.window;
             let message = match error.code {
                 Code::Timeout => format!(

@@ -3,7 +3,7 @@
 use std::io::{PipeWriter, pipe};
 use std::sync::atomic::AtomicUsize;
 
-use deskrein_core::{Delivery, Rect, Role, WindowId, WindowKind, WindowState};
+use deskrein_core::{Rect, Role, WindowKind, WindowState};
 use parking_lot::Mutex;
 use serde_json::Value;
 
@@ -79,6 +79,16 @@ fn a_stalled_worker_is_killed_and_its_app_is_named() {
     assert_eq!((error.code, error.delivery), (Code::Timeout, Delivery::NotDelivered));
     assert!(error.message.contains("app=shop"), "{error}");
     assert_eq!(alive.load(Ordering::SeqCst), 0);
+}
+
+#[test]
+fn a_stall_in_an_app_that_is_well_is_tried_once_more() {
+    let stalls_once =
+        |request: &Request| if request.serial == 0 { vec![] } else { nothing(request) };
+    let (pool, _) = pool(Duration::from_secs(1), stalls_once);
+    let mut look = Look::new(pool, &window(1), &Cancel::default());
+    look.is_alive = |_| true;
+    assert_eq!(look.node(&ElementId("x".into())), Ok(None));
 }
 
 #[test]

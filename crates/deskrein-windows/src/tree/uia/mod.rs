@@ -176,8 +176,8 @@ impl Client {
         if !self.whole || Hwnd::at(point).map(Hwnd::top) != Some(self.window) {
             return Ok(Vec::new());
         }
-        // SAFETY: takes no pointer.
         let hit = || {
+            // SAFETY: takes no pointer.
             answered(unsafe { self.automation.ElementFromPoint(POINT { x: point.x, y: point.y }) })
         };
         if self.window.holds_browser() {

@@ -74,8 +74,10 @@ pub fn hand_over(
                 return Err(Error::new(Code::Internal, "The action failed; see the server's log."));
             }
             Err(RecvTimeoutError::Timeout) if opened() => {
-                let returned = result.recv_timeout(GRACE).is_ok();
-                return Ok(Some(if returned { Handed::Returned } else { Handed::StillInside }));
+                return match result.recv_timeout(GRACE) {
+                    Ok(result) => Ok(result?.then_some(Handed::Returned)),
+                    Err(_) => Ok(Some(Handed::StillInside)),
+                };
             }
             Err(RecvTimeoutError::Timeout) if Instant::now() >= until => {
                 let message = "The action was sent, but the app has not answered; it may still be working on it. \

@@ -81,8 +81,11 @@ fn under_wine(lab: &Lab, dpi: u32, suite: Option<&str>, filters: &[String]) -> R
 
     let list = fs::read_to_string(lab.root.join(GAPS)).context(GAPS)?;
     let gaps = parse_gaps(&list)?;
-    let listing = test(suite)?.args(["--quiet", "--", "--list"]).read()?;
-    let names: Vec<_> = listing.lines().filter_map(|line| line.strip_suffix(": test")).collect();
+    let list = |selection: &[&str]| -> Result<Vec<String>> {
+        let listing = test(suite)?.args(["--quiet", "--", "--list"]).args(selection).read()?;
+        Ok(listing.lines().filter_map(|l| l.strip_suffix(": test")).map(str::to_owned).collect())
+    };
+    let names = list(&[])?;
     for Gap { tests, reason } in &gaps {
         let count = names.iter().filter(|name| name.contains(tests)).count();
         ensure!(count > 0 || suite.is_some(), "{GAPS} lists {tests}, but no test has that name");
@@ -90,8 +93,24 @@ fn under_wine(lab: &Lab, dpi: u32, suite: Option<&str>, filters: &[String]) -> R
             eprintln!("Left to real Windows: {tests} ({count}): {reason}");
         }
     }
-    let skips = gaps.iter().flat_map(|gap| ["--skip", gap.tests]);
-    test(suite)?.arg("--").args(filters).args(skips).run()
+    let mut selection: Vec<_> = filters.iter().map(String::as_str).collect();
+    selection.extend(gaps.iter().flat_map(|gap| ["--skip", gap.tests]));
+
+    // On a busy machine, Wine's UIA now and then never returns from a call into a live provider.
+    // So the scenarios on that flavour, and only those, run one by one and get a second try.
+    let mut shaky = list(&selection)?;
+    shaky.retain(|name| name.ends_with("::uia"));
+    selection.extend(shaky.iter().flat_map(|name| ["--skip", name]));
+    let mut outcome = test(suite)?.arg("--").args(selection).run();
+    for name in &shaky {
+        let attempt = || test(Some("desktop"))?.args(["--quiet", "--", "--exact", name]).run();
+        eprintln!("{name}");
+        outcome = outcome.and(attempt().or_else(|_| {
+            eprintln!("SECOND TRY of {name}, as Wine's UIA may have hung");
+            attempt()
+        }));
+    }
+    outcome
 }
 
 fn cargo_test<'a>(cargo: &'a mut Command, suite: Option<&str>) -> &'a mut Command {

@@ -63,7 +63,7 @@ impl Default for DesktopOptions {
     }
 }
 
-/// A desktop. Dropping it ends what was started through it.
+/// A desktop. Dropping a private one ends what was started through it.
 pub struct Desktop {
     // In this order, so that the processes have ended when the session collects them.
     scratch: Scratch,

@@ -4,6 +4,8 @@
 
 mod patterns;
 
+use std::sync::Once;
+
 use windows::Win32::Foundation::{LPARAM, S_OK, WPARAM};
 use windows::Win32::System::Com::SAFEARRAY;
 use windows::Win32::System::LibraryLoader::{GetModuleHandleW, GetProcAddress};
@@ -93,15 +95,27 @@ fn provider<I: Interface>(key: Key) -> I {
 pub fn serve(window: Key, wnd: Wnd, w: usize, l: isize) -> Option<isize> {
     let root: IRawElementProviderSimple = provider(window);
     // SAFETY: passes on the message's parameters, with a live provider.
-    let result = unsafe { UiaReturnRawElementProvider(wnd.raw(), WPARAM(w), LPARAM(l), &root) };
+    let offer = || unsafe { UiaReturnRawElementProvider(wnd.raw(), WPARAM(w), LPARAM(l), &root) };
+    // Wine ends its provider thread with the last element and starts it again for the next. An
+    // offer that nobody takes keeps that thread, and so keeps calls from racing with its end.
+    static KEPT: Once = Once::new();
+    if l as i32 == UiaRootObjectId && under_wine() {
+        KEPT.call_once(|| _ = offer());
+    }
+    let result = offer();
     (result.0 != 0).then_some(result.0)
 }
 
-pub fn announce(wnd: Wnd, key: Key, change: Change) {
+fn under_wine() -> bool {
     // SAFETY: takes constant strings.
-    let wine =
-        unsafe { GetModuleHandleW(w!("ntdll")).map(|m| GetProcAddress(m, s!("wine_get_version"))) };
-    if matches!(wine, Ok(Some(_))) {
+    unsafe {
+        GetModuleHandleW(w!("ntdll"))
+            .is_ok_and(|m| GetProcAddress(m, s!("wine_get_version")).is_some())
+    }
+}
+
+pub fn announce(wnd: Wnd, key: Key, change: Change) {
+    if under_wine() {
         // Windows repeats UIA's events as WinEvents; Wine delivers them in neither form.
         return wnd.announce(change.win_event(), 0);
     }

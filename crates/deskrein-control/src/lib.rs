@@ -2,8 +2,10 @@
 
 mod gate;
 mod home;
+mod settings;
 mod trace;
 
 pub use gate::{Effect, Gate, Lease, Pass};
 pub use home::Home;
+pub use settings::{Class, ControlSettings, Limits, Policy, Settings, TraceSettings};
 pub use trace::Trace;

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use deskrein_control::{Gate, Home, Trace};
+use deskrein_control::{Gate, Home, Settings, Trace};
 use deskrein_core::Result;
 use deskrein_desktop::Screen;
 use parking_lot::Mutex;
@@ -15,16 +15,18 @@ pub struct Server {
     pub tools: Toolbox,
     pub gate: Gate,
     pub home: Home,
+    pub settings: Settings,
     screen: Mutex<Option<Arc<Screen>>>,
     trace: Mutex<Option<Arc<Trace>>>,
 }
 
 impl Server {
-    pub fn new(tools: Toolbox) -> Self {
+    pub fn new(tools: Toolbox, settings: Settings) -> Self {
         Self {
             tools,
             gate: Gate::default(),
             home: Home::from_env(),
+            settings,
             screen: Mutex::default(),
             trace: Mutex::default(),
         }

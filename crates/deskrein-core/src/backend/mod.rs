@@ -7,6 +7,7 @@
 mod apps;
 mod capture;
 mod input;
+mod panel;
 mod tree;
 mod windows;
 
@@ -15,6 +16,10 @@ use std::sync::Arc;
 pub use apps::{Apps, InstalledApp, Program};
 pub use capture::{Capture, Frame};
 pub use input::{Input, Keyboard};
+pub use panel::{
+    Indication, KnownKey, Panel, PanelEvent, PanelEvents, Prompt, Stroke, Switch, Tray, TrayItem,
+    TrayState,
+};
 use parking_lot::Mutex;
 pub use tree::{Action, Children, Details, Hit, Performed, Span, Tree, WindowTree};
 pub use windows::Windows;

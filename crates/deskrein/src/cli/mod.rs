@@ -72,7 +72,8 @@ fn run_server<F: Future<Output = ()>>(
     selection: &Selection,
     front: impl FnOnce(Arc<Server>) -> F,
 ) -> Result<ExitCode> {
-    let server = Arc::new(Server::new(Toolbox::new(crate::tools::all(), selection)?));
+    let tools = Toolbox::new(crate::tools::all(), selection)?;
+    let server = Arc::new(Server::new(tools, deskrein_control::Settings::default()));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|cause| Error::io("start", &cause))?;
     runtime.block_on(async {

@@ -4,6 +4,7 @@ mod cli;
 mod mcp;
 mod pipeline;
 mod platform;
+mod recording;
 mod server;
 mod session;
 mod tool;

@@ -3,12 +3,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
 
 use deskrein_control::{Effect, Lease};
 use deskrein_core::{Cancel, Code, Delivery, Error, Result};
 use deskrein_desktop::Desktop;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::server::{Client, Server};
 use crate::session::{Session, Sessions};
@@ -61,27 +60,9 @@ impl<'a> Call<'a> {
     /// Gates, runs and records a validated request.
     pub fn run(&self, ready: Ready) -> Reply {
         let Ready { tool, prepared } = ready;
-        let session = self.session();
-        let pictured = prepared.effect == Effect::Input && session.recording.lock().artifacts;
-        if pictured {
-            let screenshot = self.keep_picture(&session, "before");
-            self.record(
-                &session,
-                json!({"event": "tool_call_pre", "tool": tool, "screenshot": screenshot}),
-            );
-        }
-        let started = Instant::now();
-        let reply = self.gated(prepared.effect, prepared.work).unwrap_or_else(Reply::failure);
-        let event = json!({
-            "event": "tool_call",
-            "tool": tool,
-            "ok": !reply.is_failure(),
-            "duration_ms": started.elapsed().as_millis() as u64,
-            "error": reply.error_code().map(Code::token),
-            "screenshot": pictured.then(|| self.keep_picture(&session, "after")),
-        });
-        self.record(&session, event);
-        reply
+        self.traced(tool, prepared.effect, || {
+            self.gated(prepared.effect, prepared.work).unwrap_or_else(Reply::failure)
+        })
     }
 
     fn gated(&self, effect: Effect, work: Work) -> Result<Reply> {
@@ -119,23 +100,6 @@ impl<'a> Call<'a> {
     /// The client's active session.
     pub fn session(&self) -> Arc<Session> {
         self.client.state::<Sessions>().active()
-    }
-
-    /// Adds `event` to the trace if `session` is traced. A full disk must not fail the call.
-    pub fn record(&self, session: &Session, mut event: Value) {
-        if session.recording.lock().trace {
-            event["session_id"] = session.id.as_str().into();
-            if let Err(error) = self.server.trace().and_then(|trace| trace.record(event)) {
-                eprintln!("deskrein: {error}");
-            }
-        }
-    }
-
-    fn keep_picture(&self, session: &Session, moment: &str) -> Option<String> {
-        let picture = self.with_desktop(|desktop| desktop.record_screen()).ok()?;
-        let path =
-            self.server.home.write(session.folder(), &session.picture_name(moment), &picture);
-        path.ok().map(|path| path.display().to_string())
     }
 }
 

@@ -106,6 +106,8 @@ pub struct Limits {
     pub apps_allow: Option<Vec<String>>,
     /// Apps whose windows may not be read or acted on.
     pub apps_deny: Vec<String>,
+    /// Apps whose accessibility trees are not read. Pictures, pointer and keys still reach them.
+    pub exclude_processes: Vec<String>,
     /// The only sites that may be opened or read.
     pub sites_allow: Option<Vec<String>>,
     /// Sites that may not be opened or read.

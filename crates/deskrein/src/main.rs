@@ -1,6 +1,7 @@
 //! An MCP server that lets an agent see and operate a desktop. `ARCHITECTURE.md` is the map.
 
 mod cli;
+mod config;
 mod mcp;
 mod pipeline;
 mod platform;

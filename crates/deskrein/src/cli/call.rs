@@ -61,6 +61,8 @@ fn pairs(arguments: Vec<String>) -> Result<Map<String, Value>> {
 }
 
 fn call(tool: String, arguments: Map<String, Value>) -> Result<ExitCode> {
+    // A mistake in the settings is reported as that, not as a server that cannot be reached.
+    crate::config::Config::current()?;
     let stream = connect().map_err(|cause| Error::io("reach the background server", &cause))?;
     let request = Request::Call { tool, arguments, folder: std::env::current_dir().ok() };
     let response = exchange(&stream, &request);

@@ -9,16 +9,15 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use clap::{Args, FromArgMatches};
 use deskrein_core::{Cancel, Error, Result};
 use interprocess::local_socket::Stream;
 use interprocess::local_socket::prelude::*;
 use tokio::sync::mpsc;
 
 use super::socket::{Address, Request, Response};
+use crate::config::Config;
 use crate::pipeline::{Call, Caller};
 use crate::server::{Client, Server};
-use crate::tool::Selection;
 
 pub const COMMAND: &str = "call-keeper";
 
@@ -28,11 +27,10 @@ const IDLE_SECONDS: u64 = 600;
 pub fn start() -> io::Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
     command.arg(COMMAND).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    // It must not keep the first caller's folder in use, nor get the terminal's Ctrl-C.
-    command.current_dir(std::env::home_dir().filter(|home| home.is_dir()).unwrap_or("/".into()));
     if let Ok(home) = deskrein_control::Home::from_env().path() {
         command.env("DESKREIN_HOME", home);
     }
+    // It must not get the terminal's Ctrl-C.
     #[cfg(unix)]
     let keeper = std::os::unix::process::CommandExt::process_group(&mut command, 0).spawn()?;
     #[cfg(windows)]
@@ -55,15 +53,17 @@ enum Event {
 }
 
 fn keep() -> Result<ExitCode> {
-    let from_env = Selection::augment_args(clap::Command::new(COMMAND)).get_matches_from([COMMAND]);
-    let selection = Selection::from_arg_matches(&from_env).unwrap_or_default();
+    let config = Config::current()?;
     let idle = std::env::var("DESKREIN_CALL_IDLE_SECONDS").ok().and_then(|text| text.parse().ok());
     let idle = Duration::from_secs(idle.unwrap_or(IDLE_SECONDS).max(1));
     let failed = |cause| Error::io("listen for calls", &cause);
     let address = Arc::new(Address::for_this_desktop().map_err(failed)?);
     let listener = address.listen().map_err(failed)?;
+    // Relative paths in variables started at the first caller's folder, which must not stay in use.
+    let home = std::env::home_dir().filter(|home| home.is_dir());
+    let _ = std::env::set_current_dir(home.unwrap_or("/".into()));
 
-    super::run_server(&selection, |server| async move {
+    super::run_server(&config, |server| async move {
         let (events, mut inbox) = mpsc::unbounded_channel();
         let (client, listening) = (Arc::new(Client::default()), address.clone());
         thread::spawn(move || {

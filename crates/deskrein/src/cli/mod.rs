@@ -14,8 +14,9 @@ use std::time::{Duration, Instant};
 use clap::{Parser, Subcommand};
 use deskrein_core::{Error, Result};
 
+use crate::config::{Config, Flags, SERVE, Transport};
 use crate::server::Server;
-use crate::tool::{Selection, Toolbox};
+use crate::tool::Toolbox;
 
 /// How long cancelled calls get to release keys and buttons before the process ends regardless.
 const RELEASE_PATIENCE: Duration = Duration::from_secs(2);
@@ -29,13 +30,13 @@ struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    selection: Selection,
+    flags: Flags<SERVE>,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Serve MCP on stdin and stdout
-    Serve(Selection),
+    Serve(Flags<SERVE>),
     /// Call one tool; refs from one call work in the next
     Call(call::Options),
     /// List the tools, or describe one
@@ -53,9 +54,10 @@ pub fn run() -> ExitCode {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
         let _ = writeln!(std::io::stderr(), "deskrein: internal fault at {place}");
     }));
-    let cli = Cli::parse();
-    let outcome = match cli.command.unwrap_or(Command::Serve(cli.selection)) {
-        Command::Serve(selection) => run_server(&selection, crate::mcp::serve),
+    let mut cli = Cli::parse();
+    cli.flags.bare = true;
+    let outcome = match cli.command.unwrap_or(Command::Serve(cli.flags)) {
+        Command::Serve(flags) => serve(&flags),
         Command::Call(options) => call::run(options),
         Command::Tools(options) => reference::run(&options),
         Command::Undo(options) => Ok(undo::run(&options)),
@@ -67,13 +69,25 @@ pub fn run() -> ExitCode {
     })
 }
 
+fn serve(flags: &Flags<SERVE>) -> Result<ExitCode> {
+    let config = Config::load(flags)?;
+    config.warnings.iter().for_each(|warning| eprintln!("deskrein: {warning}"));
+    if let Some(file) = config.file.as_ref().filter(|_| config.remote.debug) {
+        eprintln!("deskrein: settings from {}", file.display());
+    }
+    match config.transport {
+        Transport::Stdio => run_server(&config, crate::mcp::serve),
+        _ => Err(Error::unsupported("This build serves stdio only.")),
+    }
+}
+
 /// Runs a server with `front` taking its calls, until that ends or the process is told to.
 fn run_server<F: Future<Output = ()>>(
-    selection: &Selection,
+    config: &Config,
     front: impl FnOnce(Arc<Server>) -> F,
 ) -> Result<ExitCode> {
-    let tools = Toolbox::new(crate::tools::all(), selection)?;
-    let server = Arc::new(Server::new(tools, deskrein_control::Settings::default()));
+    let tools = Toolbox::new(crate::tools::all(), &config.selection)?;
+    let server = Arc::new(Server::new(tools, config.settings.clone()));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|cause| Error::io("start", &cause))?;
     runtime.block_on(async {

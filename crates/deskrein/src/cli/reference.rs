@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use deskrein_core::{Code, Result};
 use serde_json::Value;
 
-use crate::tool::{Declaration, Selection, Toolbox};
+use crate::config::{Config, Flags, TOOLS};
+use crate::tool::{Declaration, Toolbox};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -16,11 +17,11 @@ pub struct Options {
     #[arg(long, conflicts_with = "tool")]
     markdown: bool,
     #[command(flatten)]
-    selection: Selection,
+    flags: Flags<TOOLS>,
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let tools = Toolbox::new(crate::tools::all(), &options.selection)?;
+    let tools = Toolbox::new(crate::tools::all(), &Config::load(&options.flags)?.selection)?;
     super::print(&match &options.tool {
         Some(name) => description(tools.find(name)?),
         None if options.markdown => page(),

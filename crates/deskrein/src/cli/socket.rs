@@ -32,16 +32,14 @@ pub struct Response {
 pub struct Address(PathBuf);
 
 impl Address {
-    /// There is one keeper for each user, desktop, state folder, choice of tools and build.
+    /// There is one keeper for each user, desktop, state folder, configuration and build.
     pub fn for_this_desktop() -> io::Result<Self> {
         let mut key = DefaultHasher::new();
         let exe = std::env::current_exe()?;
         (&exe, exe.metadata()?.modified().ok(), Home::from_env().path().ok()).hash(&mut key);
         let desktop = ["DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "SESSIONNAME"];
-        let tools = ["DESKREIN_TOOLS", "DESKREIN_EXCLUDE_TOOLS", "DESKREIN_TOOLSETS"];
-        for name in desktop.into_iter().chain(tools) {
-            std::env::var_os(name).hash(&mut key);
-        }
+        desktop.map(std::env::var_os).hash(&mut key);
+        crate::config::Config::current().map_err(io::Error::other)?.fingerprint().hash(&mut key);
         // All users and sessions share the names of pipes.
         #[cfg(windows)]
         own_identity()?.hash(&mut key);

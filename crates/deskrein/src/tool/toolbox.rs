@@ -16,16 +16,13 @@ const SETS: [(&str, Toolset); 4] = [
 const SHELLS: [&str; 2] = ["Shell", "PowerShell"];
 
 /// The user's choice of tools.
-#[derive(clap::Args, Clone, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Selection {
-    /// Offer only these tools (comma-separated), even if they are excluded
-    #[arg(long, env = "DESKREIN_TOOLS", value_delimiter = ',', value_name = "NAMES")]
+    /// Offer only these tools, even if they are excluded.
     pub tools: Vec<String>,
-    /// Do not offer these tools
-    #[arg(long, env = "DESKREIN_EXCLUDE_TOOLS", value_delimiter = ',', value_name = "NAMES")]
+    /// Do not offer these tools.
     pub exclude_tools: Vec<String>,
-    /// Offer only these sets: desktop, system, browser, devtools
-    #[arg(long, env = "DESKREIN_TOOLSETS", value_delimiter = ',', value_name = "SETS")]
+    /// Offer only these sets.
     pub toolsets: Vec<String>,
 }
 

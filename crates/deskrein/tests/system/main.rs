@@ -2,6 +2,7 @@
 
 mod clipboard;
 mod coding;
+mod config;
 mod jobs;
 mod lodger;
 mod notification;

@@ -4,6 +4,7 @@
 //! through a [`Journal`], which keeps what is needed to revert it.
 
 mod disk;
+mod fence;
 pub mod files;
 mod journal;
 mod os;
@@ -12,6 +13,7 @@ pub mod registry;
 mod text;
 mod wording;
 
+pub use fence::{Access, Fence};
 pub use journal::{Done, Journal, Keep, Limits};
 
 /// How many bytes of text a result holds at most, which is about 10,000 tokens of source code.

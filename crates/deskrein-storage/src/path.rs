@@ -5,8 +5,8 @@ use std::path::{Component, Path, PathBuf, is_separator};
 use deskrein_core::text::quote_start;
 use deskrein_core::{Error, Result};
 
-use crate::os;
 use crate::wording::{Attempt, not_found, show};
+use crate::{Fence, os};
 
 /// `given` with `~` and variables filled in and without surrounding quotes. It may stay relative.
 pub fn expand(given: &str) -> Result<PathBuf> {
@@ -28,6 +28,8 @@ pub struct Place {
     pub(crate) path: PathBuf,
     /// Whether it was written with a separator at its end.
     pub(crate) names_folder: bool,
+    /// What may be reached from it.
+    pub(crate) fence: Fence,
 }
 
 impl Place {
@@ -50,7 +52,13 @@ impl Place {
         }
         let names_folder = given.trim_end_matches('"').ends_with(is_separator);
         // Collecting drops a last separator, which would make a link mean its target.
-        Ok(Self { path: path.components().collect(), names_folder })
+        Ok(Self { path: path.components().collect(), names_folder, fence: Fence::default() })
+    }
+
+    /// The same place, for work that must stay within `fence`.
+    #[must_use]
+    pub fn within(self, fence: Fence) -> Self {
+        Self { fence, ..self }
     }
 
     /// Its absolute path.
@@ -157,6 +165,45 @@ pub(crate) fn target(path: &Path) -> Result<PathBuf> {
         }
     }
     Err(Error::invalid(format!("{} is a link that leads in a circle.", show(path))))
+}
+
+/// Where the absolute `path` leads, or would once its folders are made, and the links on the way.
+pub(crate) fn trace(path: &Path) -> Result<(PathBuf, Vec<PathBuf>)> {
+    const MOST_LINKS: usize = 64;
+    const MOST_PARTS: usize = 1024;
+    let parts = |path: &Path| -> Vec<PathBuf> {
+        let names = path
+            .components()
+            .filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir));
+        names.rev().map(|part| part.as_os_str().into()).collect()
+    };
+    let root = |path: &Path| path.ancestors().last().map(Path::to_owned).unwrap_or_default();
+    let (mut at, mut ahead, mut links) = (root(path), parts(path), Vec::new());
+    while let Some(name) = ahead.pop() {
+        if links.len() > MOST_LINKS || ahead.len() > MOST_PARTS {
+            let path = quote_start(&path.to_string_lossy(), 200);
+            return Err(Error::invalid(format!("{path} is too deep, or leads in a circle.")));
+        } else if name == Path::new("..") {
+            at.pop();
+        } else if let Ok(target) = at.join(&name).read_link() {
+            links.push(spelt(&at).join(name));
+            at = at.join(root(&target));
+            ahead.extend(parts(&target));
+        } else {
+            at.push(name);
+        }
+    }
+    Ok((spelt(&at), links))
+}
+
+/// `path`, which holds no link, as the system spells the part of it that exists.
+fn spelt(path: &Path) -> PathBuf {
+    let found = path.ancestors().find_map(|above| {
+        let mut real = above.canonicalize().ok()?;
+        real.extend(path.strip_prefix(above).ok()?.components());
+        Some(real)
+    });
+    found.unwrap_or_else(|| path.to_owned())
 }
 
 /// Whether a change to `asked`, which turned out to be `real`, may have gone to a package's private

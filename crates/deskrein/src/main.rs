@@ -3,6 +3,7 @@
 mod cli;
 mod config;
 mod mcp;
+mod paths;
 mod pipeline;
 mod platform;
 mod recording;

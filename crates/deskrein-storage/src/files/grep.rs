@@ -111,12 +111,17 @@ fn search_file(
 /// Binary files are passed over, and unless `show_hidden` so are hidden and git-ignored ones.
 pub fn grep(place: &Place, wanted: &str, query: Query, cancel: &Cancel) -> Result<String> {
     let root = &place.path;
+    place.fence.check_visit(root)?;
     let is_folder = root.metadata().to("search", root)?.is_dir();
     let (matcher, pattern) = (matcher(wanted)?, query.pattern.map(Pattern::new).transpose()?);
     let base = if is_folder { root } else { root.parent().unwrap_or(root) };
     let mut walk = ignore::WalkBuilder::new(root);
     walk.standard_filters(!query.show_hidden).sort_by_file_name(Ord::cmp);
-    walk.filter_entry(|entry| entry.file_name() != ".git");
+    let fence = place.fence.clone();
+    walk.filter_entry(move |entry| {
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        entry.file_name() != ".git" && !fence.hides(entry.path(), is_folder)
+    });
 
     let mut rows = Rows::new(&query);
     for entry in walk.build() {

@@ -14,6 +14,7 @@ use crate::wording::{Attempt, one_line, show, size, thousands};
 /// Kind, size, times and, of text, the encoding. Of a link, those of its target.
 pub fn info(place: &Place) -> Result<String> {
     let path = &place.path;
+    place.fence.check_visit(path)?;
     let meta = path.metadata().or_else(|_| path.symlink_metadata()).to("look at", path)?;
     let kinds =
         [(meta.is_dir(), "Directory"), (meta.is_file(), "File"), (meta.is_symlink(), "Symlink")];

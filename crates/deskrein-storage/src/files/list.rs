@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use deskrein_core::text::{quote, quote_start};
-use deskrein_core::{Cancel, Error, Result};
+use deskrein_core::{Cancel, Code, Error, Result};
 use globset::{GlobBuilder, GlobMatcher};
 
-use crate::RESULT_BYTES;
 use crate::path::Place;
 use crate::wording::{Attempt, count, one_line, show, size};
+use crate::{Fence, RESULT_BYTES};
 
 const ROWS: u64 = 500;
 /// A search answers with what it has before a client gives up on it.
@@ -133,11 +133,14 @@ impl Rows {
     }
 }
 
-fn row(entry: &DirEntry, relative: &Path) -> String {
+fn row(entry: &DirEntry, relative: &Path, fence: &Fence) -> String {
     let name = one_line(&relative.to_string_lossy());
     let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
     let link = is_link.then(|| entry.path().read_link().ok()).flatten();
     let link = link.map(|target| format!(" -> {}", show(&target))).unwrap_or_default();
+    if is_link && fence.check_visit(&entry.path()).is_err_and(|e| e.code == Code::PolicyDenied) {
+        return format!("  [LINK] {name}{link} (off limits)");
+    }
     match if is_link { entry.path().metadata() } else { entry.metadata() } {
         Ok(meta) if meta.is_dir() => format!("  [DIR ] {name}{link}"),
         Ok(meta) => format!("  [FILE] {name}{link}  {}", size(meta.len())),
@@ -147,7 +150,9 @@ fn row(entry: &DirEntry, relative: &Path) -> String {
 }
 
 /// Gathers rows level by level, so that a cut loses only the deepest. Also counts the hidden names.
-fn gather(root: &Path, query: &Query, cancel: &Cancel) -> Result<(Rows, usize)> {
+fn gather(place: &Place, query: &Query, cancel: &Cancel) -> Result<(Rows, usize)> {
+    let Place { path: root, fence, .. } = place;
+    fence.check_visit(root)?;
     if !root.metadata().to("list", root)?.is_dir() {
         return Err(Error::invalid(format!(
             "{} is not a folder. Use mode=read or info.",
@@ -181,9 +186,9 @@ fn gather(root: &Path, query: &Query, cancel: &Cancel) -> Result<(Rows, usize)> 
                 continue;
             }
             if wanted {
-                rows.push(|| row(entry, &relative));
+                rows.push(|| row(entry, &relative, fence));
             }
-            if level < depth && is_folder(entry) {
+            if level < depth && is_folder(entry) && !fence.hides(&entry.path(), true) {
                 folders.push_back((entry.path(), relative, level + 1));
             }
         }
@@ -194,7 +199,7 @@ fn gather(root: &Path, query: &Query, cancel: &Cancel) -> Result<(Rows, usize)> 
 /// What a folder holds, folders first.
 pub fn list(place: &Place, query: Query, cancel: &Cancel) -> Result<String> {
     let root = &place.path;
-    let (rows, hidden) = gather(root, &query, cancel)?;
+    let (rows, hidden) = gather(place, &query, cancel)?;
     let filter = query.pattern.map(|pattern| format!(" (filter: {})", one_line(pattern)));
     let heading = format!("Directory: {}{}", show(root), filter.unwrap_or_default());
     let nothing = format!(
@@ -208,7 +213,7 @@ pub fn list(place: &Place, query: Query, cancel: &Cancel) -> Result<String> {
 /// The files and folders whose names match, hidden ones too.
 pub fn search(place: &Place, query: Query, cancel: &Cancel) -> Result<String> {
     let root = &place.path;
-    let (rows, _) = gather(root, &Query { show_hidden: true, ..query }, cancel)?;
+    let (rows, _) = gather(place, &Query { show_hidden: true, ..query }, cancel)?;
     let pattern = query.pattern.unwrap_or("*");
     let shallow = !query.recursive && !pattern.contains("**");
     let hint = if shallow { "\nrecursive=true searches subfolders too." } else { "" };

@@ -83,6 +83,7 @@ pub(super) fn line_end(form: Form, start: &[u8]) -> Option<LineEnd> {
 /// Reads text a page at a time, decodes an image, and names anything else.
 pub fn read(place: &Place, page: Page, cancel: &Cancel) -> Result<Contents> {
     let path = &place.path;
+    place.fence.check_visit(path)?;
     let named = page.encoding.map(Form::named).transpose()?;
     let length = ordinary(path)?.len();
     let (mut file, start) = open(path)?;

@@ -18,6 +18,7 @@ fn ends(from: &Place, to: &Place) -> Result<(PathBuf, PathBuf)> {
     if to.names_folder && !source.is_dir() {
         destination.extend(source.file_name());
     }
+    to.fence.check_swap(&destination)?;
     Ok((source, destination))
 }
 
@@ -56,6 +57,7 @@ pub fn copy(
     keep: Keep,
     cancel: &Cancel,
 ) -> Result<Done> {
+    from.fence.check_tree(&from.path, cancel)?;
     let (from, to) = ends(from, to)?;
     let (source, destination) = (path::target(&from)?, path::entry(&to)?);
     check(journal, &source, &destination, overwrite)?;
@@ -83,6 +85,7 @@ pub fn rename(
     cancel: &Cancel,
 ) -> Result<Done> {
     let turn = journal.turn(keep, cancel)?;
+    from.fence.check_swap(&from.path)?;
     let (from, to) = ends(from, to)?;
     let (source, destination) = (path::entry(&from)?, path::entry(&to)?);
     journal.guard(&source)?;
@@ -114,6 +117,7 @@ pub fn delete(
 ) -> Result<Done> {
     let asked = &place.path;
     let turn = journal.turn(keep, cancel)?;
+    place.fence.check_swap(asked)?;
     let path = path::entry(asked)?;
     let meta = disk::look(&path)?.ok_or_else(|| not_found(asked))?;
     journal.guard(&path)?;

@@ -12,7 +12,7 @@ use crate::journal::Source;
 use crate::path::{self, Place};
 use crate::text::{Charset, Content, Form, LineEnd, SAMPLE, classify, refine, replace};
 use crate::wording::{Attempt, count, not_found, show, size, thousands};
-use crate::{Done, Journal, Keep, disk};
+use crate::{Access, Done, Journal, Keep, disk};
 
 /// An edit holds its file in memory.
 const EDITED: usize = 64 << 20;
@@ -74,6 +74,7 @@ pub fn write(
     let named = what.encoding.map(Form::named).transpose()?;
     let asked = &place.path;
     let turn = journal.turn(keep, cancel)?;
+    place.fence.check(asked, Access::Write)?;
     let (path, shown) = (path::target(asked)?, show(asked));
     let exists = disk::look(&path)?.is_some();
     if place.names_folder {
@@ -148,6 +149,7 @@ pub fn edit(
     let named = what.encoding.map(Form::named).transpose()?;
     let asked = &place.path;
     let turn = journal.turn(keep, cancel)?;
+    place.fence.check(asked, Access::Write)?;
     let path = path::target(asked)?;
     disk::look(&path)?.ok_or_else(|| not_found(asked))?;
     let seen = writable(&path)?;

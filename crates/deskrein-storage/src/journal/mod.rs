@@ -25,7 +25,7 @@ use store::{Entry, Store};
 
 use crate::os::{self, Access};
 use crate::wording::{Attempt, show, size};
-use crate::{disk, path};
+use crate::{Fence, disk, path};
 
 /// How much the journal keeps. The oldest changes go first.
 #[derive(Clone, Copy, Debug)]
@@ -104,9 +104,11 @@ impl Made {
 }
 
 /// The journal in one state folder. Making one touches no file.
+#[derive(Clone)]
 pub struct Journal {
     root: PathBuf,
     limits: Limits,
+    fence: Fence,
 }
 
 /// The right to make a change, which one call of all servers has at a time.
@@ -127,7 +129,13 @@ impl Journal {
     /// The same with other limits.
     pub fn with_limits(home: &Path, limits: Limits) -> Self {
         let home = std::path::absolute(home).unwrap_or_else(|_| home.to_owned());
-        Self { root: home.join("undo").join("v1"), limits }
+        Self { root: home.join("undo").join("v1"), limits, fence: Fence::default() }
+    }
+
+    /// The same journal, of which only the changes within `fence` can be seen and reverted.
+    #[must_use]
+    pub fn within(self, fence: Fence) -> Self {
+        Self { fence, ..self }
     }
 
     fn notes(&self) -> PathBuf {

@@ -1,11 +1,13 @@
 //! Listing changes and reverting them.
 
+use std::path::Path;
+
 use deskrein_core::{Cancel, Code, Error, Result};
 
 use super::store::{Entry, now};
 use super::{Change, Done, Journal};
-use crate::RESULT_BYTES;
 use crate::wording::count;
+use crate::{Access, RESULT_BYTES};
 
 impl Journal {
     /// The newest `limit` changes, one a line.
@@ -23,6 +25,7 @@ impl Journal {
                 break;
             }
             let summary = match entry.record() {
+                Ok(record) if self.is_hidden(&record.change) => "(off limits)".into(),
                 Ok(record) if matches!(record.change, Change::Permanent) => {
                     record.summary + " (permanent)"
                 }
@@ -50,6 +53,14 @@ impl Journal {
         };
         let entry = &entries[place];
         let (record, kept) = (entry.record()?, entry.kept());
+        if self.is_hidden(&record.change) {
+            let message = format!(
+                "Change {} cannot be undone here: it is permanent, outside [limits] folders or \
+                 to deskrein's own files. The person can try `deskrein undo {0}`.",
+                entry.id
+            );
+            return Err(Error::new(Code::PolicyDenied, message));
+        }
         let named = format!("change {} ({})", entry.id, record.summary);
         let refusal = |mut error: Error| {
             error.message = format!("Cannot undo {named}. {error}");
@@ -75,6 +86,22 @@ impl Journal {
             refusal(if as_it_was { error } else { error.after_sending() })
         })?;
         Ok(Done::new(format!("Undid {named}."), record.change.is_reverted()))
+    }
+
+    /// All servers share the journal, so it may hold changes that this one's limits would refuse.
+    fn is_hidden(&self, change: &Change) -> bool {
+        let refused = |path: &&Path| {
+            match change {
+                Change::Rewrite { .. } | Change::Append { .. } => {
+                    self.fence.check(path, Access::Write)
+                }
+                _ => self.fence.check_swap(path),
+            }
+            .is_err()
+        };
+        // A permanent change has only a summary, which cannot be judged.
+        change.paths().iter().any(refused)
+            || (matches!(change, Change::Permanent) && self.fence.has_folders())
     }
 }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, RenameFlags, XattrFlags};
 use rustix::io::Errno;
 
-use super::Access;
+use super::{Access, Identity};
 
 /// Where the Desktop folder is meant to be.
 pub fn desktop(home: &Path) -> Option<PathBuf> {
@@ -41,6 +41,12 @@ pub fn stored_name(path: &Path) -> Option<OsString> {
         return None;
     }
     path.canonicalize().ok()?.file_name().map(Into::into)
+}
+
+/// The identity of what `path` leads to, and whether it is a file with several names.
+pub fn identify(path: &Path) -> Option<(Identity, bool)> {
+    let meta = path.metadata().ok()?;
+    Some(((meta.dev(), meta.ino()), meta.is_file() && meta.nlink() > 1))
 }
 
 /// Whether another program's open handle may be the cause.

@@ -21,8 +21,8 @@ use windows_sys::Win32::System::IO::DeviceIoControl;
 use windows_sys::Win32::System::Ioctl::{FSCTL_GET_REPARSE_POINT, FSCTL_SET_REPARSE_POINT};
 use windows_sys::Win32::UI::Shell::{FOLDERID_Desktop, SHGetKnownFolderPath};
 
-use super::Access;
 use super::windows_access::copy_access_list;
+use super::{Access, Identity};
 
 /// An absolute path for the API, in the form that has no limit of 260 characters.
 pub(super) fn wide(path: &Path) -> Vec<u16> {
@@ -101,6 +101,18 @@ pub fn stored_name(path: &Path) -> Option<OsString> {
         (search != INVALID_HANDLE_VALUE).then(|| FindClose(search))?;
     }
     Some(until_nul(&found.cFileName))
+}
+
+/// The identity of what `path` leads to, and whether it is a file with several names.
+pub fn identify(path: &Path) -> Option<(Identity, bool)> {
+    let file =
+        File::options().access_mode(0).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path).ok()?;
+    let mut found = BY_HANDLE_FILE_INFORMATION::default();
+    // SAFETY: the handle is open and `found` is writable.
+    check(unsafe { GetFileInformationByHandle(file.as_raw_handle(), &mut found) }).ok()?;
+    let number = u64::from(found.nFileIndexHigh) << 32 | u64::from(found.nFileIndexLow);
+    let is_file = found.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY == 0;
+    Some(((found.dwVolumeSerialNumber.into(), number), is_file && found.nNumberOfLinks > 1))
 }
 
 /// Whether another program's open handle may be the cause.

@@ -126,6 +126,7 @@ fn spawn(executable: String, args: Vec<String>, cwd: Option<String>) -> Result<P
     Prepared::change(move |call, permit| {
         let executable = call.absolute(Path::new(&executable))?;
         let cwd = cwd.map(|cwd| call.absolute(Path::new(&cwd))).transpose()?;
+        cwd.iter().try_for_each(|cwd| call.fence().check_visit(cwd))?;
         let shown = |path: &Path| quote(&path.to_string_lossy());
         if !executable.is_file() {
             let message = format!(

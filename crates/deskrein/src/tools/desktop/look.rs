@@ -7,6 +7,7 @@ use deskrein_core::text::{self, quote};
 use deskrein_core::{Error, Rect, Result};
 use deskrein_desktop::{Area, Picture, PictureRequest, SnapshotRequest};
 use deskrein_imaging::{Format, Limits};
+use deskrein_storage::Access;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -226,9 +227,11 @@ impl Tool for Screenshot {
                 take(call).map(|(text, picture)| Reply::text(text).with_image(image(picture)))
             }),
             Some(path) => Prepared::change(move |call, permit| {
+                // Once to refuse before a long wait, and once for what has changed during it.
+                call.allowed_path(&path, Access::Write)?;
                 let (text, picture) = take(call)?;
                 permit.check()?;
-                let path = call.absolute(&path)?;
+                let path = call.allowed_path(&path, Access::Write)?;
                 save(&path, &picture.image.bytes).map_err(|cause| {
                     Error::io(format_args!("write {}", quote(&path.to_string_lossy())), &cause)
                 })?;

@@ -163,7 +163,7 @@ impl Tool for FileSystem {
 }
 
 fn place(call: &Call, given: &str) -> Result<Place> {
-    Place::new(given, call.caller.working_folder())
+    Ok(Place::new(given, call.caller.working_folder())?.within(call.fence()))
 }
 
 impl FileSystem {

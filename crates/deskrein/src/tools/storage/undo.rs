@@ -37,13 +37,15 @@ impl Tool for Undo {
         match self.mode {
             Mode::Revert => {
                 given.only(&["id"], "with mode=revert")?;
-                journalled(move |call, journal| journal.undo(self.id, &call.cancel))
+                journalled(move |call, journal| {
+                    journal.clone().within(call.fence()).undo(self.id, &call.cancel)
+                })
             }
             Mode::List => {
                 given.refuse(&["id"], "with mode=list")?;
                 let limit = self.limit.unwrap_or(LISTED);
                 Prepared::observe(move |call| {
-                    Ok(Reply::text(journal(call)?.list(limit, &call.cancel)?))
+                    Ok(Reply::text(journal(call)?.within(call.fence()).list(limit, &call.cancel)?))
                 })
             }
         }

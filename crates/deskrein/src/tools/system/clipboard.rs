@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use deskrein_core::backend::Frame;
 use deskrein_core::{Error, Rect, Result};
 use deskrein_imaging::Limits;
+use deskrein_storage::Access;
 use deskrein_storage::path::Place;
 use deskrein_system::clipboard::{self, Content, Picture};
 use schemars::JsonSchema;
@@ -94,7 +95,7 @@ impl Clipboard {
 }
 
 fn locate(call: &Call, given: &str) -> Result<PathBuf> {
-    Place::new(given, call.caller.working_folder()).map(Place::into_path)
+    call.allowed_path(&Place::new(given, call.caller.working_folder())?.into_path(), Access::Read)
 }
 
 fn get(call: &Call, format: Option<Format>, offset: usize) -> Result<Reply> {

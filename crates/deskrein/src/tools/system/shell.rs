@@ -1,3 +1,4 @@
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use deskrein_core::{Delivery, Error, Result};
@@ -7,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{SHELL, filled};
+use crate::pipeline::Call;
 use crate::tool::{Effect, Given, Prepared, Reply, Tool, Toolset};
 
 /// Run a script in the user's POSIX shell; returns stdout, exit code and stderr. Each call is a new
@@ -95,9 +97,22 @@ impl Script {
             if let Some(folder) = call.caller.working_folder() {
                 request.cwd = Some(request.cwd.map_or(folder.to_owned(), |cwd| folder.join(cwd)));
             }
+            if call.server.settings.limits.folders.is_some() {
+                request.cwd = Some(allowed_start(call, request.cwd.take())?);
+            }
             let text = SHELL.run(&request, timeout, key.as_deref(), &call.cancel)?;
             Ok(Reply::text(text).delivered(Delivery::Unverified))
         })
+    }
+}
+
+/// The folder that a command starts in, if `[limits] folders` allows it.
+fn allowed_start(call: &Call, cwd: Option<PathBuf>) -> Result<PathBuf> {
+    let start = Path::new("~").join(cwd.unwrap_or_default());
+    let start: PathBuf = call.absolute(&start)?.components().collect();
+    match call.fence().check_visit(&start) {
+        Ok(()) => Ok(start),
+        Err(error) => Err(Error { message: format!("{error} Give an allowed cwd."), ..error }),
     }
 }
 

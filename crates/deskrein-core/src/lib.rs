@@ -20,4 +20,4 @@ pub use node::{ElementId, Node, Range, States, Visibility};
 pub use permit::Permit;
 pub use role::Role;
 pub use wait::{Cancel, CancelHook, Signal};
-pub use window::{Display, Window, WindowId, WindowKind, WindowState, Workspace};
+pub use window::{Bar, Display, Window, WindowId, WindowKind, WindowState, Workspace};

@@ -43,6 +43,25 @@ pub enum WindowState {
     Fullscreen,
 }
 
+/// Why a window is off limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Bar {
+    /// Its app is denied.
+    Denied,
+    /// Its app is not among those that are allowed.
+    NotAllowed,
+}
+
+impl Bar {
+    /// The key in `[limits]` that says so.
+    pub fn setting(self) -> &'static str {
+        match self {
+            Self::Denied => "apps_deny",
+            Self::NotAllowed => "apps_allow",
+        }
+    }
+}
+
 /// A top-level window.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Window {
@@ -68,6 +87,8 @@ pub struct Window {
     pub active: bool,
     /// The name of its workspace, when that is not the current one.
     pub elsewhere: Option<String>,
+    /// Why the person's limits keep it from being read or acted on. A back end leaves it `None`.
+    pub barred: Option<Bar>,
 }
 
 impl Window {
@@ -86,6 +107,9 @@ impl fmt::Display for Window {
             WindowKind::Popup => "popup",
         };
         let app = crate::text::word(&self.app);
+        if self.barred.is_some() {
+            return write!(f, "{kind} (off limits) id={} app={app}", self.id);
+        }
         write!(f, "{kind} {} id={} app={app}", quote_start(&self.title, 200), self.id)
     }
 }

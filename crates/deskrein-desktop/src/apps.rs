@@ -178,8 +178,13 @@ impl Desktop<'_> {
             return Err(Error::new(Code::Timeout, message).with_delivery(Delivery::Uncertain));
         };
         let delivery = if is_its(&window) { Delivery::Verified } else { Delivery::Unverified };
-        act.begin(before, Scene::default(), Some(&window))
-            .or_else(|error| if error.code == Code::PermDenied { Ok(()) } else { Err(error) })?;
+        act.begin(before, Scene::default(), Some(&window)).or_else(|error| {
+            if matches!(error.code, Code::PermDenied | Code::PolicyDenied) {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })?;
         act.finish(format!("Launched {told}: {window}."), delivery)
     }
 

@@ -130,7 +130,12 @@ impl Desktop<'_> {
     ) -> Result<Finding> {
         let stack = self.stack()?;
         let has = |text: &str| contains_caseless(text, &condition.text);
-        let windows = windows_for(condition, &stack, acted_on);
+        let mut windows = windows_for(condition, &stack, acted_on);
+        if windows.iter().any(|window| window.barred.is_none()) {
+            windows.retain(|window| window.barred.is_none());
+        } else if condition.window.is_some() {
+            windows.iter().try_for_each(crate::limits::check)?;
+        }
         let titled = match condition.subject {
             Subject::ActiveWindow => stack
                 .active()

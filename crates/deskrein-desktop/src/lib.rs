@@ -4,6 +4,7 @@
 mod act;
 mod apps;
 mod condition;
+mod limits;
 mod outline;
 mod picture;
 mod query;
@@ -20,6 +21,7 @@ pub use apps::WindowChange;
 pub use condition::{Condition, Expectation, Subject};
 use deskrein_core::backend::Backend;
 use deskrein_core::{Cancel, Point, Result, Signal};
+pub use limits::AppLimits;
 use parking_lot::Mutex;
 pub use picture::{Area, Picture, PictureRequest};
 pub use query::{FindRequest, Predicate, Property};

@@ -153,6 +153,12 @@ impl Desktop<'_> {
             }
         }
 
+        let is_blank =
+            |w: &Window| w.barred.is_some() && w.is_showing() && w.bounds.intersect(area).is_some();
+        if own_picture.is_none() && stack.0.iter().any(is_blank) {
+            notes.push_str("\nNote: windows that are off limits are flat grey.");
+        }
+
         let grab = || match own_picture
             .map(|w| self.backend.capture.grab_window(w))
             .transpose()?

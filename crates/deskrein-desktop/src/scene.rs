@@ -68,7 +68,9 @@ impl Desktop<'_> {
 impl Scene {
     /// Fails if an app does not answer and no window could be read. Having no tree is no failure.
     pub fn answering(self) -> Result<Self> {
-        let stuck = self.unreadable.iter().find(|(_, error)| error.code != Code::TreeUnreadable);
+        let excused =
+            |error: &Error| matches!(error.code, Code::TreeUnreadable | Code::PolicyDenied);
+        let stuck = self.unreadable.iter().find(|(_, error)| !excused(error));
         match stuck {
             Some((_, error)) if self.outlines.is_empty() => Err(error.clone()),
             _ => Ok(self),

@@ -54,6 +54,11 @@ impl Stack {
 
     /// The one window that `name` means, or the active one. A window and its dialogs count as one.
     pub fn choose(&self, name: Option<&str>) -> Result<&Window> {
+        let window = self.only(name)?;
+        crate::limits::check(window).map(|()| window)
+    }
+
+    fn only(&self, name: Option<&str>) -> Result<&Window> {
         let Some(name) = name else {
             return self.active().ok_or_else(|| {
                 let message = format!("No window is active. Give window.{}", listing(&self.0));
@@ -208,6 +213,7 @@ pub(crate) mod tests {
             modal: false,
             active: false,
             elsewhere: None,
+            barred: None,
         }
     }
 

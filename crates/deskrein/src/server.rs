@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use deskrein_control::{Gate, Home, Settings, Trace};
 use deskrein_core::Result;
-use deskrein_desktop::Screen;
+use deskrein_desktop::{AppLimits, Screen};
 use parking_lot::Mutex;
 
 use crate::tool::Toolbox;
@@ -37,8 +37,18 @@ impl Server {
         let mut screen = self.screen.lock();
         match &*screen {
             Some(screen) => Ok(screen.clone()),
-            None => Ok(screen.insert(Arc::new(Screen::new(crate::platform::connect()?))).clone()),
+            None => Ok(screen.insert(Arc::new(self.connect()?)).clone()),
         }
+    }
+
+    fn connect(&self) -> Result<Screen> {
+        let limits = &self.settings.limits;
+        let apps = AppLimits {
+            allow: limits.apps_allow.clone(),
+            deny: limits.apps_deny.clone(),
+            skip_trees: limits.exclude_processes.clone(),
+        };
+        Ok(Screen::new(apps.enforce(crate::platform::connect()?)))
     }
 
     /// Drops a connection that broke, so that the next call makes a new one.

@@ -22,7 +22,7 @@ pub use panel::{
 };
 use parking_lot::Mutex;
 pub use tree::{Action, Children, Details, Hit, Performed, Span, Tree, WindowTree};
-pub use windows::Windows;
+pub use windows::{Surface, Windows};
 
 use crate::Signal;
 

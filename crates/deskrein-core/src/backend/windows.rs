@@ -1,12 +1,34 @@
 use super::Subscription;
 use crate::{Display, Point, Rect, Result, Signal, Window, WindowId, WindowState, Workspace};
 
+/// A top-level window, whether or not a person would count it as one.
+#[derive(Clone, Debug)]
+pub struct Surface {
+    /// The window. One that is not listed is a popup.
+    pub window: Window,
+    /// Whether [`Windows::list`] has it, which leaves out tooltips, notifications and overlays.
+    pub listed: bool,
+    /// Whether it hides all that lies beneath its bounds, as far as the system tells.
+    pub solid: bool,
+}
+
 /// Top-level windows and displays. Nothing here waits for the app that owns a window.
 ///
 /// The methods that change a window only ask for the change; the caller watches for its effect.
 pub trait Windows: Send + Sync {
     /// The windows that a person could see or switch to, open menus included, topmost first.
     fn list(&self) -> Result<Vec<Window>>;
+
+    /// [`Windows::list`] with whatever else is drawn on the screen, topmost first.
+    fn surfaces(&self) -> Result<Vec<Surface>> {
+        let plain = |window| Surface { window, listed: true, solid: false };
+        Ok(self.list()?.into_iter().map(plain).collect())
+    }
+
+    /// The names or paths of what process `pid` runs, where [`Window::app`] is something else.
+    fn programs(&self, _pid: u32) -> Vec<String> {
+        Vec::new()
+    }
 
     /// The monitors, at least one, in an order that is the same from call to call.
     fn displays(&self) -> Result<Vec<Display>>;

@@ -4,6 +4,7 @@ mod capture;
 mod events;
 mod input;
 mod keyboard;
+mod surfaces;
 mod windows;
 
 use std::ops::Deref;
@@ -30,7 +31,7 @@ x11rb::atom_manager! {
         _NET_WM_STATE_MODAL, _NET_WM_WINDOW_TYPE, _NET_WM_WINDOW_TYPE_COMBO,
         _NET_WM_WINDOW_TYPE_DESKTOP, _NET_WM_WINDOW_TYPE_DIALOG, _NET_WM_WINDOW_TYPE_DOCK,
         _NET_WM_WINDOW_TYPE_DROPDOWN_MENU, _NET_WM_WINDOW_TYPE_MENU, _NET_WM_WINDOW_TYPE_POPUP_MENU,
-        _NET_WORKAREA,
+        _NET_WM_WINDOW_OPACITY, _NET_WORKAREA,
     }
 }
 

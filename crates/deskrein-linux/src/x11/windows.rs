@@ -53,7 +53,7 @@ impl Server {
     }
 
     /// Asks for all about one window. The result reads the answers.
-    fn ask_window(
+    pub(super) fn ask_window(
         &self,
         window: u32,
         unmanaged: bool,
@@ -135,6 +135,7 @@ impl Server {
                 modal: has(atoms._NET_WM_STATE_MODAL),
                 active: false,
                 elsewhere: None,
+                barred: None,
             };
             Ok(Some((found, desktop.number()?)))
         })
@@ -230,6 +231,14 @@ impl Windows for X11 {
             windows.push(window);
         }
         Ok(windows)
+    }
+
+    fn surfaces(&self) -> Result<Vec<deskrein_core::backend::Surface>> {
+        self.all_surfaces()
+    }
+
+    fn programs(&self, pid: u32) -> Vec<String> {
+        super::surfaces::programs(pid)
     }
 
     fn displays(&self) -> Result<Vec<Display>> {

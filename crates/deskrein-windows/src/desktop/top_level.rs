@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use deskrein_core::backend::{Subscription, Windows};
+use deskrein_core::backend::{Subscription, Surface, Windows};
 use deskrein_core::{
     Code, Display, Error, Point, Rect, Result, Signal, Window, WindowId, WindowKind, WindowState,
     Workspace,
@@ -10,7 +10,8 @@ use deskrein_core::{
 use windows::Win32::Foundation::{LPARAM, RECT};
 use windows::Win32::Graphics::Dwm::DWM_CLOAKED_APP;
 use windows::Win32::Graphics::Gdi::{
-    EnumDisplayMonitors, GetMonitorInfoW, HDC, HMONITOR, MONITORINFOEXW,
+    COMPLEXREGION, EnumDisplayMonitors, GetMonitorInfoW, GetWindowRgnBox, HDC, HMONITOR,
+    MONITORINFOEXW,
 };
 use windows::Win32::UI::WindowsAndMessaging::*;
 use windows::core::BOOL;
@@ -98,6 +99,7 @@ impl Survey {
             modal: kind == WindowKind::Dialog && traits.owner_disabled,
             active: traits.foreground,
             elsewhere: None,
+            barred: None,
             title: if shell { shell_title(&class).to_owned() } else { title },
         })
     }
@@ -127,6 +129,13 @@ pub fn is_listed(window: Hwnd) -> bool {
         && window.is_visible()
         && window.cloak() == 0
         && Survey::new().describe(window, false).is_some()
+}
+
+/// Whether `window` is neither layered nor cut to a shape.
+fn is_solid(window: Hwnd) -> bool {
+    // SAFETY: writes to a local.
+    let region = unsafe { GetWindowRgnBox(window.raw(), &mut RECT::default()) };
+    window.ex_style() & WS_EX_LAYERED.0 == 0 && region != COMPLEXREGION
 }
 
 fn display(monitor: HMONITOR) -> Option<Display> {
@@ -180,6 +189,27 @@ impl Windows for TopLevel {
             Some(Window { elsewhere, ..survey.describe(window, false)? })
         };
         Ok(all.into_iter().filter_map(describe).collect())
+    }
+
+    fn surfaces(&self) -> Result<Vec<Surface>> {
+        let listed = self.list()?;
+        let ordinary = Hwnd::top_level();
+        let mut survey = Survey::new();
+        let of_list = |window: &Window| Surface {
+            window: window.clone(),
+            listed: true,
+            solid: is_solid(window.id.into()),
+        };
+        let above = listed.iter().filter(|window| !ordinary.contains(&window.id.into()));
+        let describe = |&hwnd: &Hwnd| match listed.iter().find(|window| window.id == hwnd.id()) {
+            Some(window) => Some(of_list(window)),
+            None if hwnd.is_visible() && hwnd.cloak() == 0 => {
+                let window = Window { kind: WindowKind::Popup, ..survey.describe(hwnd, true)? };
+                Some(Surface { window, listed: false, solid: false })
+            }
+            None => None,
+        };
+        Ok(above.map(of_list).chain(ordinary.iter().filter_map(describe)).collect())
     }
 
     fn displays(&self) -> Result<Vec<Display>> {

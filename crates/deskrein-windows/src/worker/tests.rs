@@ -25,6 +25,7 @@ pub fn window(pid: u32) -> Window {
         modal: false,
         active: false,
         elsewhere: None,
+        barred: None,
     }
 }
 

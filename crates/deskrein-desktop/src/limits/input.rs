@@ -1,0 +1,99 @@
+//! The last check before each press: whose window is under the pointer, or has the keyboard.
+
+use std::time::Instant;
+
+use deskrein_core::backend::{Input, Keyboard};
+use deskrein_core::{
+    Button, Cancel, Direction, Error, Key, Point, Press, Result, Window, WindowId,
+};
+
+use super::{Guard, check};
+
+impl Guard {
+    fn check_pointer(&self) -> Result<Point> {
+        let point = self.real().input.pointer()?;
+        self.check_id(self.real().windows.at(point)?).map(|()| point)
+    }
+
+    /// A button must come up whatever is under it, so a drop that is refused goes back first.
+    fn release(&self, button: Button, count: u8) -> Result<()> {
+        let input = &self.real().input;
+        let start = self.0.pressed_at.lock().take();
+        let moved_from = start.filter(|start| input.pointer() != Ok(*start));
+        let refusal = moved_from.and_then(|start| {
+            let error = self.check_pointer().err()?;
+            let _ = input.move_to(start);
+            Some(Error { message: format!("The drag ended where it began. {error}"), ..error })
+        });
+        input.button(button, Press::Up, count)?;
+        refusal.map_or(Ok(()), Err)
+    }
+}
+
+impl Input for Guard {
+    fn check_reachable(&self, window: Option<&Window>) -> Result<()> {
+        window.map_or(Ok(()), check)?;
+        self.real().input.check_reachable(window)
+    }
+
+    fn pointer(&self) -> Result<Point> {
+        self.real().input.pointer()
+    }
+
+    fn move_to(&self, point: Point) -> Result<()> {
+        self.real().input.move_to(point)
+    }
+
+    fn button(&self, button: Button, press: Press, count: u8) -> Result<()> {
+        if press == Press::Up {
+            return self.release(button, count);
+        }
+        *self.0.pressed_at.lock() = Some(self.check_pointer()?);
+        self.real().input.button(button, press, count)
+    }
+
+    fn wheel(&self, direction: Direction) -> Result<()> {
+        self.check_pointer()?;
+        self.real().input.wheel(direction)
+    }
+
+    fn keyboard(&self, window: Option<&Window>) -> Result<Box<dyn Keyboard + '_>> {
+        Ok(Box::new(Keys { guard: self, real: self.real().input.keyboard(window)?, cleared: None }))
+    }
+
+    fn drain(&self, window: &Window, until: Instant, cancel: &Cancel) -> Result<bool> {
+        self.real().input.drain(window, until, cancel)
+    }
+}
+
+struct Keys<'a> {
+    guard: &'a Guard,
+    real: Box<dyn Keyboard + 'a>,
+    /// The window that had the keyboard at the last check, which it passed.
+    cleared: Option<WindowId>,
+}
+
+impl Keys<'_> {
+    fn check_focus(&mut self) -> Result<()> {
+        let focus = self.guard.real().windows.keyboard_focus()?;
+        if focus != self.cleared {
+            self.guard.check_id(focus)?;
+            self.cleared = focus;
+        }
+        Ok(())
+    }
+}
+
+impl Keyboard for Keys<'_> {
+    fn key(&mut self, key: Key, press: Press) -> Result<()> {
+        if press == Press::Down {
+            self.check_focus()?;
+        }
+        self.real.key(key, press)
+    }
+
+    fn type_first(&mut self, text: &[char]) -> Result<()> {
+        self.check_focus()?;
+        self.real.type_first(text)
+    }
+}

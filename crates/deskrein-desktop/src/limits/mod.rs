@@ -1,0 +1,228 @@
+//! `apps_allow` and `apps_deny`, enforced between the back end and everything that uses it.
+//!
+//! No tool knows of them. A window of an app that is off limits is listed without its title, has no
+//! tree, takes no input and is blank in every picture, because the back end that tools see says so.
+
+mod blank;
+mod input;
+mod rules;
+
+use std::sync::{Arc, OnceLock};
+
+use deskrein_core::backend::{
+    Apps, Backend, InstalledApp, Program, Subscription, Surface, Tree, WindowTree, Windows,
+};
+use deskrein_core::text::{quote_start, word};
+use deskrein_core::{
+    Cancel, Code, Display, Error, Point, Rect, Result, Signal, Window, WindowId, WindowState,
+    Workspace,
+};
+use parking_lot::Mutex;
+use rules::{Names, Rules, Verdict};
+
+/// Which apps may be read and acted on, by the names that the person wrote.
+#[derive(Clone, Debug, Default)]
+pub struct AppLimits {
+    /// The only ones that may, if there is such a list.
+    pub allow: Option<Vec<String>>,
+    /// Those that may not, whatever `allow` says.
+    pub deny: Vec<String>,
+    /// Those whose trees are not read, which limits nothing else.
+    pub skip_trees: Vec<String>,
+}
+
+impl AppLimits {
+    /// `backend` within these limits. With none it stays as it is, at no cost.
+    pub fn enforce(self, backend: Backend) -> Backend {
+        if self.allow.is_none() && self.deny.is_empty() && self.skip_trees.is_empty() {
+            return backend;
+        }
+        let guard = Guard(Arc::new(Guarded {
+            real: backend,
+            limits: self,
+            rules: OnceLock::new(),
+            pressed_at: Mutex::default(),
+        }));
+        Backend {
+            windows: Box::new(guard.clone()),
+            tree: Box::new(guard.clone()),
+            input: Box::new(guard.clone()),
+            capture: Box::new(guard.clone()),
+            apps: Box::new(guard),
+        }
+    }
+}
+
+struct Guarded {
+    real: Backend,
+    limits: AppLimits,
+    rules: OnceLock<Rules>,
+    /// Where the button that is down was pressed.
+    pressed_at: Mutex<Option<Point>>,
+}
+
+#[derive(Clone)]
+struct Guard(Arc<Guarded>);
+
+/// The refusal to read or act on `what`, such as `window id=7 app=vault`.
+fn refusal(what: impl std::fmt::Display, setting: &str) -> Error {
+    let message = format!(
+        "{what} is off limits by [limits] {setting}. Only the person can change that; work in \
+         another window."
+    );
+    Error::new(Code::PolicyDenied, message)
+}
+
+/// Fails if the limits keep `window` from being read or acted on.
+pub(crate) fn check(window: &Window) -> Result<()> {
+    let Some(bar) = window.barred else { return Ok(()) };
+    Err(refusal(
+        format_args!("The window id={} app={}", window.id, word(&window.app)),
+        bar.setting(),
+    ))
+}
+
+impl Guard {
+    fn real(&self) -> &Backend {
+        &self.0.real
+    }
+
+    fn rules(&self) -> &Rules {
+        let Guarded { real, limits, rules, .. } = &*self.0;
+        rules.get_or_init(|| {
+            let installed = (!limits.deny.is_empty()).then(|| real.apps.installed().ok());
+            Rules::new(limits, &installed.flatten().unwrap_or_default())
+        })
+    }
+
+    fn names_of(&self, window: &Window) -> Names {
+        Names::of(self.real().windows.programs(window.pid).iter().chain([&window.app]))
+    }
+
+    /// Everything on the screen, with what is off limits marked and untitled.
+    fn survey(&self) -> Result<Vec<Surface>> {
+        let mut surfaces = self.real().windows.surfaces()?;
+        let own: Vec<Verdict> = surfaces
+            .iter()
+            .map(|surface| self.rules().judge(&self.names_of(&surface.window), surface.listed))
+            .collect();
+        let bars = rules::spread(&surfaces, &own);
+        for (surface, bar) in surfaces.iter_mut().zip(bars).filter(|(_, bar)| bar.is_some()) {
+            surface.window.barred = bar;
+            surface.window.title.clear();
+        }
+        Ok(surfaces)
+    }
+
+    /// [`check`] for a window that input is about to reach, listed or not.
+    fn check_id(&self, id: Option<WindowId>) -> Result<()> {
+        let Some(id) = id else { return Ok(()) };
+        match self.survey()?.iter().find(|surface| surface.window.id == id) {
+            Some(surface) => check(&surface.window),
+            None if self.0.limits.allow.is_some() => {
+                Err(refusal("A window of an unknown app", "apps_allow"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn check_start(&self, name: &str, names: &Names) -> Result<()> {
+        match self.rules().judge(names, true).bar() {
+            Some(bar) => {
+                Err(refusal(format_args!("The app {}", quote_start(name, 80)), bar.setting()))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+impl Windows for Guard {
+    fn list(&self) -> Result<Vec<Window>> {
+        let listed = self.survey()?.into_iter().filter(|surface| surface.listed);
+        Ok(listed.map(|surface| surface.window).collect())
+    }
+
+    fn surfaces(&self) -> Result<Vec<Surface>> {
+        self.survey()
+    }
+
+    fn programs(&self, pid: u32) -> Vec<String> {
+        self.real().windows.programs(pid)
+    }
+
+    fn displays(&self) -> Result<Vec<Display>> {
+        self.real().windows.displays()
+    }
+
+    fn workspaces(&self) -> Result<Vec<Workspace>> {
+        self.real().windows.workspaces()
+    }
+
+    fn at(&self, point: Point) -> Result<Option<WindowId>> {
+        self.real().windows.at(point)
+    }
+
+    fn keyboard_focus(&self) -> Result<Option<WindowId>> {
+        self.real().windows.keyboard_focus()
+    }
+
+    fn activate(&self, window: &Window) -> Result<()> {
+        check(window)?;
+        self.real().windows.activate(window)
+    }
+
+    fn set_bounds(&self, window: &Window, bounds: Rect) -> Result<()> {
+        check(window)?;
+        self.real().windows.set_bounds(window, bounds)
+    }
+
+    fn set_state(&self, window: &Window, state: WindowState) -> Result<()> {
+        check(window)?;
+        self.real().windows.set_state(window, state)
+    }
+
+    fn close(&self, window: &Window) -> Result<()> {
+        check(window)?;
+        self.real().windows.close(window)
+    }
+
+    fn watch(&self, signal: &Signal) -> Result<Subscription> {
+        self.real().windows.watch(signal)
+    }
+}
+
+impl Tree for Guard {
+    fn open(&self, window: &Window, cancel: &Cancel) -> Result<Box<dyn WindowTree>> {
+        check(window)?;
+        if self.rules().skips_tree(&self.names_of(window)) {
+            let message = format!(
+                "exclude_processes names {}, so its tree is not read. Use Screenshot and Click with loc.",
+                word(&window.app)
+            );
+            return Err(Error::new(Code::TreeUnreadable, message));
+        }
+        self.real().tree.open(window, cancel)
+    }
+
+    fn watch(&self, pid: Option<u32>, signal: &Signal) -> Result<Subscription> {
+        self.real().tree.watch(pid, signal)
+    }
+}
+
+impl Apps for Guard {
+    fn installed(&self) -> Result<Vec<InstalledApp>> {
+        self.real().apps.installed()
+    }
+
+    fn launch(&self, app: &InstalledApp) -> Result<Option<u32>> {
+        self.check_start(&app.name, &Names::of_app(app))?;
+        self.real().apps.launch(app)
+    }
+
+    fn spawn(&self, program: &Program) -> Result<u32> {
+        let paths = [Some(program.executable.clone()), program.executable.canonicalize().ok()];
+        let paths: Vec<String> = paths.iter().flatten().map(|p| p.display().to_string()).collect();
+        self.check_start(&paths[0], &Names::of(&paths))?;
+        self.real().apps.spawn(program)
+    }
+}

@@ -29,11 +29,7 @@ impl Home {
     /// The folder `relative` inside it, made if need be.
     pub fn folder(&self, relative: impl AsRef<Path>) -> Result<PathBuf> {
         let path = self.path()?.join(relative);
-        let mut builder = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&path).map_err(|cause| failed("make", &path, &cause))?;
-        Ok(path)
+        private_folder(&path).map(|()| path)
     }
 
     /// Writes `name` in the folder `relative` so that a reader sees the old file or the new one.
@@ -48,6 +44,14 @@ impl Home {
         write().map_err(|cause| failed("write", &path, &cause))?;
         Ok(path)
     }
+}
+
+/// Makes `path`, and any folder above it, for this user alone.
+pub(crate) fn private_folder(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).map_err(|cause| failed("make", path, &cause))
 }
 
 pub(crate) fn failed(verb: &str, path: &Path, cause: &std::io::Error) -> Error {

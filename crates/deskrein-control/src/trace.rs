@@ -8,11 +8,11 @@ use deskrein_core::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::Home;
-use crate::home::failed;
+use crate::home::{failed, private_folder};
+use crate::{Home, TraceSettings};
 
 /// The version of the format, in each file's first line.
-const SCHEMA: u32 = 1;
+pub(crate) const SCHEMA: u32 = 1;
 
 /// One process's trace file.
 pub struct Trace {
@@ -21,11 +21,14 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// Starts `traces/trace-<pid>-<time>.jsonl` in the state folder.
-    pub fn start(home: &Home, server_version: &str) -> Result<Self> {
+    /// Starts `trace-<pid>-<time>.jsonl` where `settings` say, or in the state folder's `traces`.
+    pub fn start(home: &Home, settings: &TraceSettings, server_version: &str) -> Result<Self> {
         let (now, pid) = (Timestamp::now(), std::process::id());
         let name = format!("trace-{pid}-{}.jsonl", now.strftime("%Y%m%d%H%M%S"));
-        let path = home.folder("traces")?.join(name);
+        let path = match &settings.directory {
+            Some(folder) => private_folder(folder).map(|()| folder.join(name))?,
+            None => home.folder("traces")?.join(name),
+        };
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

@@ -61,7 +61,9 @@ impl Server {
         let mut trace = self.trace.lock();
         match &*trace {
             Some(trace) => Ok(trace.clone()),
-            None => Ok(trace.insert(Arc::new(Trace::start(&self.home, crate::VERSION)?)).clone()),
+            None => Ok(trace
+                .insert(Arc::new(Trace::start(&self.home, &self.settings.trace, crate::VERSION)?))
+                .clone()),
         }
     }
 }

@@ -1,7 +1,6 @@
 //! A client's named sessions: each has its own refs, and may be traced.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use deskrein_control::Home;
 use deskrein_core::Result;
@@ -29,7 +28,6 @@ pub struct Session {
     pub created_at: Timestamp,
     pub recording: Mutex<Recording>,
     pub seen: Seen,
-    pictures: AtomicU64,
 }
 
 impl Session {
@@ -39,7 +37,6 @@ impl Session {
             created_at: Timestamp::now(),
             recording: Mutex::default(),
             seen,
-            pictures: AtomicU64::new(0),
         })
     }
 
@@ -48,11 +45,10 @@ impl Session {
         format!("sessions/{}", self.id)
     }
 
-    /// A file name for its next picture that no other process or earlier session has used.
-    pub fn picture_name(&self, moment: &str) -> String {
-        let number = self.pictures.fetch_add(1, Ordering::Relaxed) + 1;
+    /// A file name for a picture of a call that no other process or earlier session has used.
+    pub fn picture_name(&self, call: u64, moment: &str) -> String {
         let started = self.created_at.strftime("%Y%m%d%H%M%S");
-        format!("{started}-{}-{number:04}-{moment}.png", std::process::id())
+        format!("{started}-{}-{call:04}-{moment}.png", std::process::id())
     }
 
     pub fn write_manifest(&self, home: &Home, with: Recording, ended: bool) -> Result<()> {

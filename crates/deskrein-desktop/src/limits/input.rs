@@ -18,7 +18,8 @@ impl Guard {
     /// A button must come up whatever is under it, so a drop that is refused goes back first.
     fn release(&self, button: Button, count: u8) -> Result<()> {
         let input = &self.real().input;
-        let start = self.0.pressed_at.lock().take();
+        // A release by itself can open a menu, so a press that was refused gets none.
+        let Ok(start) = self.0.pressed_at.lock().take().transpose() else { return Ok(()) };
         let moved_from = start.filter(|start| input.pointer() != Ok(*start));
         let refusal = moved_from.and_then(|start| {
             let error = self.check_pointer().err()?;
@@ -48,7 +49,8 @@ impl Input for Guard {
         if press == Press::Up {
             return self.release(button, count);
         }
-        *self.0.pressed_at.lock() = Some(self.check_pointer()?);
+        let point = self.check_pointer();
+        self.0.pressed_at.lock().insert(point).clone()?;
         self.real().input.button(button, press, count)
     }
 
@@ -58,7 +60,12 @@ impl Input for Guard {
     }
 
     fn keyboard(&self, window: Option<&Window>) -> Result<Box<dyn Keyboard + '_>> {
-        Ok(Box::new(Keys { guard: self, real: self.real().input.keyboard(window)?, cleared: None }))
+        Ok(Box::new(Keys {
+            guard: self,
+            real: self.real().input.keyboard(window)?,
+            cleared: None,
+            refused: None,
+        }))
     }
 
     fn drain(&self, window: &Window, until: Instant, cancel: &Cancel) -> Result<bool> {
@@ -71,6 +78,8 @@ struct Keys<'a> {
     real: Box<dyn Keyboard + 'a>,
     /// The window that had the keyboard at the last check, which it passed.
     cleared: Option<WindowId>,
+    /// A key whose press was refused, and that therefore gets no release.
+    refused: Option<Key>,
 }
 
 impl Keys<'_> {
@@ -87,7 +96,9 @@ impl Keys<'_> {
 impl Keyboard for Keys<'_> {
     fn key(&mut self, key: Key, press: Press) -> Result<()> {
         if press == Press::Down {
-            self.check_focus()?;
+            self.check_focus().inspect_err(|_| self.refused = Some(key))?;
+        } else if self.refused.take_if(|refused| *refused == key).is_some() {
+            return Ok(());
         }
         self.real.key(key, press)
     }

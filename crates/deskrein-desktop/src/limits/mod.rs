@@ -57,8 +57,8 @@ struct Guarded {
     real: Backend,
     limits: AppLimits,
     rules: OnceLock<Rules>,
-    /// Where the button that is down was pressed.
-    pressed_at: Mutex<Option<Point>>,
+    /// Where the button that is down was pressed, or why it was not.
+    pressed_at: Mutex<Option<Result<Point>>>,
 }
 
 #[derive(Clone)]

@@ -4,6 +4,7 @@ mod call;
 mod keeper;
 mod reference;
 mod socket;
+mod trace_export;
 mod undo;
 
 use std::io::Write;
@@ -43,6 +44,8 @@ enum Command {
     Tools(reference::Options),
     /// Revert a change that an agent made to files or the registry
     Undo(undo::Options),
+    /// Merge the trace files by time, as JSON lines or as a page with pictures
+    TraceExport(trace_export::Options),
     /// Keep the refs of `call` until idle
     #[command(name = keeper::COMMAND, hide = true)]
     Keeper,
@@ -61,6 +64,7 @@ pub fn run() -> ExitCode {
         Command::Call(options) => call::run(options),
         Command::Tools(options) => reference::run(&options),
         Command::Undo(options) => Ok(undo::run(&options)),
+        Command::TraceExport(options) => trace_export::run(&options, &Default::default()),
         Command::Keeper => keeper::run(),
     };
     outcome.unwrap_or_else(|error| {

@@ -130,7 +130,7 @@ fn status(call: &Call) -> Reply {
     let sessions = call.client.state::<Sessions>();
     let mut text = format!("Active session: {}\nSessions:", sessions.active().id);
     for session in sessions.all() {
-        let Recording { trace, artifacts } = *session.recording.lock();
+        let Recording { trace, artifacts } = call.recording(&session);
         let _ = write!(text, "\n- {} trace={trace} artifacts={artifacts}", session.id);
     }
     Reply::text(text)

@@ -19,6 +19,7 @@ mod controls;
 mod form;
 mod keys;
 mod large;
+mod limits;
 mod pointer;
 mod protocol;
 mod queries;
@@ -27,6 +28,7 @@ mod screenshot;
 mod secrets;
 mod session;
 mod snapshot;
+mod trace;
 mod typing;
 mod waiting;
 #[cfg(windows)]

@@ -2,6 +2,7 @@
 
 mod find;
 mod forms;
+mod limits;
 mod paths;
 mod read;
 #[cfg(windows)]

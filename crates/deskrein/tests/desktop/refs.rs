@@ -2,7 +2,20 @@
 
 use crate::stage::*;
 
-on_each_flavour!(a_ref_lasts_as_long_as_its_element, twins_are_ambiguous, found_by_automation_id);
+on_each_flavour!(a_ref_lasts_as_long_as_its_element, twins_are_ambiguous);
+#[cfg(target_os = "linux")]
+on_each_flavour!(found_by_automation_id:
+    gtk3
+    #[ignore = "GTK 4.8 gives AT-SPI no ids"] gtk4
+    #[ignore = "Qt 5 gives AT-SPI no ids"] qt5
+    chromium
+);
+#[cfg(windows)]
+on_each_flavour!(found_by_automation_id:
+    #[ignore = "the ids of standard controls are numbers"] controls
+    uia
+    #[ignore = "MSAA has no ids"] msaa
+);
 
 fn a_ref_lasts_as_long_as_its_element(s: &mut Stage) {
     s.show(scenes::target());

@@ -13,6 +13,8 @@ pub const DESKREIN: &str = env!("CARGO_BIN_EXE_deskrein");
 pub const SMALL: DesktopOptions = DesktopOptions { size: (1280, 800), accessibility: true };
 
 /// Makes the tests `scenario::flavour` from functions `fn scenario(s: &mut Stage)`.
+///
+/// The second form names the flavours, and marks one that lacks the feature `#[ignore = "why"]`.
 macro_rules! on_each_flavour {
     ($($scenario:ident),+ $(,)?) => {$(
         #[cfg(target_os = "linux")]
@@ -20,27 +22,16 @@ macro_rules! on_each_flavour {
         #[cfg(windows)]
         on_each_flavour!($scenario: controls uia msaa);
     )+};
-    ($scenario:ident: $($flavour:ident)+) => {
+    ($scenario:ident: $($(#[$gap:meta])? $flavour:ident)+) => {
         mod $scenario {$(
             #[test]
+            $(#[$gap])?
             fn $flavour() {
-                crate::stage::play(stringify!($flavour), stringify!($scenario), super::$scenario);
+                use crate::stage::{Flavour, Stage};
+                super::$scenario(&mut Stage::lend(Flavour::named(stringify!($flavour))));
             }
         )+}
     };
-}
-
-/// Runs a scenario on a flavour, unless the flavour lists it as a gap.
-pub fn play(flavour: &str, name: &str, scenario: fn(&mut Stage)) {
-    let flavour = Flavour::named(flavour);
-    match (flavour.gap)(name) {
-        Some(reason) => {
-            // Past the test runner's capture, so that no gap goes unseen.
-            let note = format!("{name} is not run on {}: {reason}\n", flavour.name);
-            let _ = std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes());
-        }
-        None => scenario(&mut Stage::lend(flavour)),
-    }
 }
 
 /// The fields are in the order in which they end.

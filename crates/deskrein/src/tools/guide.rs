@@ -14,6 +14,7 @@ enum Topic {
     Core,
     Windows,
     Operations,
+    System,
     Browser,
 }
 
@@ -35,6 +36,7 @@ impl Tool for Guide {
             Topic::Core => ("core", include_str!("../../guide/core.md")),
             Topic::Windows => ("windows", include_str!("../../guide/windows.md")),
             Topic::Operations => ("operations", include_str!("../../guide/operations.md")),
+            Topic::System => ("system", include_str!("../../guide/system.md")),
             Topic::Browser => ("browser", include_str!("../../guide/browser.md")),
         };
         let text = format!("<!-- deskrein {} guide, topic: {topic} -->\n{page}", crate::VERSION);

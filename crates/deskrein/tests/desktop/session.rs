@@ -83,7 +83,7 @@ fn the_guide_has_a_page_for_each_topic() {
         .has("topic: core")
         .has(env!("CARGO_PKG_VERSION"))
         .has("Snapshot");
-    for topic in ["windows", "operations", "browser"] {
+    for topic in ["windows", "operations", "system", "browser"] {
         server
             .call("Guide", json!({"topic": topic}))
             .ok()

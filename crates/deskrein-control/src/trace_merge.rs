@@ -127,12 +127,12 @@ struct Lines {
 impl Lines {
     fn open(path: &Path) -> io::Result<Self> {
         let mut file = BufReader::new(File::open(path)?);
-        let unmarked = match file.fill_buf()? {
-            [1.., 0, 1.., 0, ..] => Some(encoding_rs::UTF_16LE),
-            [0, 1.., 0, 1.., ..] => Some(encoding_rs::UTF_16BE),
+        let wide = match file.fill_buf()? {
+            [0xff, 0xfe, ..] | [1..=255, 0, 1..=255, 0, ..] => Some(encoding_rs::UTF_16LE),
+            [0xfe, 0xff, ..] | [0, 1..=255, 0, 1..=255, ..] => Some(encoding_rs::UTF_16BE),
             _ => None,
         };
-        let decoded = DecodeReaderBytesBuilder::new().encoding(unmarked).build(file);
+        let decoded = DecodeReaderBytesBuilder::new().encoding(wide).build(file);
         Ok(Self { reader: Box::new(BufReader::new(decoded)), line: Vec::new() })
     }
 

@@ -64,7 +64,7 @@ pub fn run() -> ExitCode {
         Command::Call(options) => call::run(options),
         Command::Tools(options) => reference::run(&options),
         Command::Undo(options) => Ok(undo::run(&options)),
-        Command::TraceExport(options) => trace_export::run(&options, &Default::default()),
+        Command::TraceExport(options) => trace_export::run(&options),
         Command::Keeper => keeper::run(),
     };
     outcome.unwrap_or_else(|error| {

@@ -8,11 +8,13 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use deskrein_control::{Home, Merged, Settings};
+use deskrein_control::{Home, Merged};
 use deskrein_core::text::quote;
 use deskrein_core::{Code, Error, Result};
 use pictures::Pictures;
 use timeline::Timeline;
+
+use crate::config::{Config, Flags};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -25,10 +27,12 @@ pub struct Options {
     /// Write to this file instead of stdout
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    config: Flags<0>,
 }
 
-pub fn run(options: &Options, settings: &Settings) -> Result<ExitCode> {
-    let home = Home::from_env();
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let (home, settings) = (Home::from_env(), Config::load(&options.config)?.settings);
     let folder = match options.dir.as_ref().or(settings.trace.directory.as_ref()) {
         Some(folder) => folder.clone(),
         None => home.path()?.join("traces"),

@@ -100,6 +100,10 @@ impl<'a> Hands<'a> {
             });
         }
         outcome.map_err(|error| {
+            // The limits refuse a drop, never the release.
+            if error.code == Code::PolicyDenied {
+                return error;
+            }
             Error::new(
                 Code::ReleaseUnconfirmed,
                 format!("A key or button may still be down: {error}"),

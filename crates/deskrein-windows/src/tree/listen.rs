@@ -5,14 +5,19 @@
 //! call waits for it.
 
 use std::collections::HashSet;
+use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::sync::LazyLock;
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::time::Duration;
 
+use windows::Win32::Foundation::S_OK;
 use windows::Win32::System::Com::SAFEARRAY;
 use windows::Win32::System::Variant::VARIANT;
 use windows::Win32::UI::Accessibility::*;
-use windows::core::{Interface, Ref, Result, implement};
+use windows::core::{
+    HRESULT, IUnknown, IUnknown_Vtbl, Interface, Ref, Result, implement, interface,
+};
 
 use super::{report, uia};
 use crate::system::com::Apartment;
@@ -86,7 +91,14 @@ fn subscribe(automation: &IUIAutomation, window: Hwnd, handler: Handler) -> Resu
     }
 }
 
-#[implement(IUIAutomationStructureChangedEventHandler, IUIAutomationPropertyChangedEventHandler)]
+/// `IUIAutomationPropertyChangedEventHandler`, declared anew. The `windows` crate's own drops the
+/// new value, which is the caller's, so that each changed name or text would be freed twice.
+#[interface("40cd37d4-c756-4b0c-8c6f-bddfeeb13b50")]
+unsafe trait PropertyHandler: IUnknown {
+    fn changed(&self, sender: *mut c_void, property: i32, value: ManuallyDrop<VARIANT>) -> HRESULT;
+}
+
+#[implement(IUIAutomationStructureChangedEventHandler, PropertyHandler)]
 struct Handler(SyncSender<()>);
 
 impl IUIAutomationStructureChangedEventHandler_Impl for Handler_Impl {
@@ -101,14 +113,31 @@ impl IUIAutomationStructureChangedEventHandler_Impl for Handler_Impl {
     }
 }
 
-impl IUIAutomationPropertyChangedEventHandler_Impl for Handler_Impl {
-    fn HandlePropertyChangedEvent(
-        &self,
-        _: Ref<IUIAutomationElement>,
-        _: UIA_PROPERTY_ID,
-        _: &VARIANT,
-    ) -> Result<()> {
+impl PropertyHandler_Impl for Handler_Impl {
+    unsafe fn changed(&self, _: *mut c_void, _: i32, _: ManuallyDrop<VARIANT>) -> HRESULT {
         let _ = self.0.try_send(());
-        Ok(())
+        S_OK
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::TryRecvError;
+
+    use super::*;
+
+    #[test]
+    fn a_changed_property_is_heard_and_its_value_left_to_the_caller() {
+        let [(changed, changes), (held, holder)] = [(); 2].map(|()| mpsc::sync_channel(1));
+        let handler: IUIAutomationPropertyChangedEventHandler =
+            IUnknown::from(Handler(changed)).cast().unwrap();
+        // The value owns the only sender of `holder`.
+        let value = VARIANT::from(IUnknown::from(Handler(held)));
+        // SAFETY: the value outlives the call.
+        unsafe { handler.HandlePropertyChangedEvent(None, UIA_NamePropertyId, &value) }.unwrap();
+        assert_eq!(changes.try_recv(), Ok(()));
+        assert_eq!(holder.try_recv(), Err(TryRecvError::Empty));
+        drop(value);
+        assert_eq!(holder.try_recv(), Err(TryRecvError::Disconnected));
     }
 }

@@ -20,4 +20,4 @@ pub use desktop::{connect, intercept};
 #[cfg(windows)]
 pub use system::process::{Identity, wait_for_parent_exit};
 #[cfg(windows)]
-pub use system::spawn::spawn_detached;
+pub use system::spawn::{spawn_detached, spawn_outside_jobs};

@@ -33,6 +33,13 @@ pub fn start() -> io::Result<()> {
     // It must not get the terminal's Ctrl-C.
     #[cfg(unix)]
     let keeper = std::os::unix::process::CommandExt::process_group(&mut command, 0).spawn()?;
+    // The caller's job may end with its command, and forbid leaving it.
+    #[cfg(windows)]
+    if deskrein_windows::spawn_outside_jobs(&command, || {
+        Address::for_this_desktop().and_then(|address| address.connect()).is_ok()
+    }) {
+        return Ok(());
+    }
     #[cfg(windows)]
     let keeper = deskrein_windows::spawn_detached(&mut command)?;
     let ready = keeper.stdout.ok_or(io::ErrorKind::BrokenPipe)?;

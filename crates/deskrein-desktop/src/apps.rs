@@ -158,7 +158,10 @@ impl Desktop<'_> {
         };
         let found = self.until_windows(LAUNCH_PATIENCE, |stack| {
             let late = started.elapsed() > ANY_WINDOW_AFTER;
-            let windows = || stack.0.iter().filter(|w| w.kind != WindowKind::Popup);
+            // The desktop and the taskbar belong to the file manager's process.
+            let windows = || {
+                stack.0.iter().filter(|w| !matches!(w.kind, WindowKind::Popup | WindowKind::Shell))
+            };
             let is_new = |w: &Window| before.get(w.id).is_none();
             // An app that runs only once answers by raising the window that it has.
             let raised = |w: &Window| {

@@ -65,13 +65,25 @@ pub fn program_name(path: &str) -> Option<&str> {
 
 /// The app that `id` launches. `target` is its program's path or its app id.
 pub fn app(id: String, name: String, target: &str) -> InstalledApp {
-    let program: Vec<String> = program_name(target).map(str::to_owned).into_iter().collect();
+    // Explorer's entry leads to a folder of the shell, and not to a program.
+    let explorer = id.ends_with(r"\Microsoft.Windows.Explorer").then_some("explorer");
+    let program = program_name(target).or(explorer);
     // Microsoft.WindowsCalculator_8wekyb3d8bbwe!App is the calculator in every language.
     let package = target.split_once('!').and_then(|(family, _)| family.split('_').next());
     let product = package.and_then(|package| package.rsplit('.').next());
-    let product = product.map(|name| name.strip_prefix("Windows").unwrap_or(name).to_owned());
-    let other_names = program.iter().cloned().chain(product).filter(|n| !n.is_empty()).collect();
-    InstalledApp { id, name, other_names, kinds: Vec::new(), window_apps: program }
+    let short = product.map(|name| match name {
+        "immersivecontrolpanel" => "Settings",
+        _ => name.strip_prefix("Windows").unwrap_or(name),
+    });
+    let owned = |names: &[Option<&str>]| {
+        let names = names.iter().flatten().filter(|name| !name.is_empty());
+        let mut names: Vec<String> = names.map(|&name| name.to_owned()).collect();
+        names.dedup();
+        names
+    };
+    // Notepad and Terminal hand a launch over to the process that runs, so its id finds no window.
+    let window_apps = owned(&[program, product, short]);
+    InstalledApp { id, name, other_names: owned(&[program, short]), kinds: Vec::new(), window_apps }
 }
 
 /// Adds `app` unless one from a better source already goes by its name.
@@ -121,6 +133,29 @@ mod tests {
         assert!(command_line(r"C:\run.CMD. ", &["a&calc".into()]).is_err());
         assert!(command_line(r"C:\run.cmd", &["two words".into()]).is_ok());
         assert!(command_line("a.exe", &["x".repeat(40000)]).is_err());
+    }
+
+    #[test]
+    fn an_app_that_hands_its_launch_over_is_known_by_its_program() {
+        for (id, target, program) in [
+            ("Microsoft.WindowsNotepad_8wekyb3d8bbwe!App", None, "Notepad"),
+            ("Microsoft.WindowsTerminal_8wekyb3d8bbwe!App", None, "WindowsTerminal"),
+            (
+                "Microsoft.Windows.Explorer",
+                Some("::{52205FD8-5DFB-447D-801A-D0B52F2E83E1}"),
+                "explorer",
+            ),
+        ] {
+            let app = app(format!(r"shell:AppsFolder\{id}"), String::new(), target.unwrap_or(id));
+            assert!(app.window_apps.iter().any(|it| it == program), "{:?}", app.window_apps);
+        }
+    }
+
+    #[test]
+    fn settings_has_that_name_in_every_language() {
+        let id =
+            "windows.immersivecontrolpanel_cw5n1h2txyewy!microsoft.windows.immersivecontrolpanel";
+        assert_eq!(app(id.into(), "Einstellungen".into(), id).other_names, ["Settings"]);
     }
 
     #[test]

@@ -422,8 +422,14 @@ impl Desktop<'_> {
         };
         let to = match quote(&value) {
             _ if node.is(States::PASSWORD) => String::new(),
-            // A field that cannot be read back may be a password's without saying so.
-            _ if node.is(States::EDITABLE) && delivery != Delivery::Verified => String::new(),
+            // A field that cannot be read back may be read-only, or a password's, without saying so.
+            _ if node.is(States::EDITABLE) && delivery != Delivery::Verified => {
+                let text = format!(
+                    "Sent the value to {told}, which cannot be read back and may not have taken it. \
+                     Route: {route}."
+                );
+                return act.finish(text, delivery);
+            }
             quoted if value.len() <= 200 => format!(" to '{}'", &quoted[1..quoted.len() - 1]),
             _ => format!(" to {} characters", value.chars().count()),
         };

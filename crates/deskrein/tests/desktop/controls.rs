@@ -93,6 +93,22 @@ fn the_wrong_control_is_left_alone(s: &mut Stage) {
     s.app.expect_nothing();
 }
 
+#[cfg(windows)]
+on_each_flavour!(a_read_only_field_is_never_said_to_be_set: uia);
+
+/// Wine's UIA tells neither that the field is read-only nor what it holds.
+#[cfg(windows)]
+fn a_read_only_field_is_never_said_to_be_set(s: &mut Stage) {
+    s.show(scenes::form());
+    let reply = s.call("SetValue", json!({"name": "Code", "value": "B"}));
+    if reply.is_error {
+        reply.has("NOT_EDITABLE:");
+    } else {
+        reply.has("may not have taken it").lacks("Set @").delivery("delivered_unverified");
+    }
+    assert_eq!(s.app.state("code")["value"], "A-17");
+}
+
 #[test]
 fn accessibility_moves_neither_pointer_nor_focus() {
     let s = &mut *Stage::any();

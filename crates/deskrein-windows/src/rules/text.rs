@@ -20,6 +20,11 @@ pub fn start(text: &str, limit: usize) -> String {
     unified.take(limit).collect()
 }
 
+/// A terminal's rows without the blanks that fill them and the rest of its screen.
+pub fn without_padding(screen: &str) -> String {
+    screen.trim_end().lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
+}
+
 /// `text` with the only line break that an edit control shows as one.
 pub fn with_crlf(text: &str) -> String {
     start(text, usize::MAX).replace('\n', "\r\n")
@@ -55,6 +60,12 @@ mod tests {
         assert_eq!(start("a\r\nb\rc\n\r\nd", 99), "a\nb\nc\n\nd");
         assert_eq!(start("😀\r\nxy", 3), "😀\nx");
         assert_eq!(with_crlf("a\nb\r\nc"), "a\r\nb\r\nc");
+    }
+
+    #[test]
+    fn a_terminal_keeps_its_indents_and_loses_its_padding() {
+        let screen = "C:\\>dir   \r\n         \r\n  a.txt  \r\n         \r\n         \r\n";
+        assert_eq!(without_padding(screen), "C:\\>dir\n\n  a.txt");
     }
 
     #[test]

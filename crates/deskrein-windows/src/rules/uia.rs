@@ -6,6 +6,7 @@ use deskrein_core::{ElementId, Node, Range, Rect, Role, States, Visibility};
 use super::{text, unnamed_node};
 
 const BUTTON: i32 = 50000;
+const EDIT: i32 = 50004;
 const DATA_ITEM: i32 = 50029;
 const DOCUMENT: i32 = 50030;
 
@@ -16,6 +17,7 @@ pub struct Properties {
     pub name: String,
     pub automation_id: String,
     pub class: String,
+    pub framework: String,
     pub aria_role: String,
     /// Left, top, width and height.
     pub bounds: Vec<f64>,
@@ -30,6 +32,7 @@ pub struct Properties {
     pub invokable: bool,
     pub scrollable: bool,
     pub grid_item: bool,
+    pub text_pattern: bool,
     pub value: Option<String>,
     pub read_only: Option<bool>,
     pub range: Option<Range>,
@@ -58,13 +61,17 @@ impl Properties {
         match self.control_type {
             _ if self.password => TextBox,
             _ if self.dialog => Dialog,
-            _ if self.class == "TermControl" => Terminal,
+            _ if matches!(self.class.as_str(), "TermControl" | "WPFTermControl") => Terminal,
+            // The classic console has no class, and this id in every language.
+            DOCUMENT if self.automation_id == "Text Area" && self.class.is_empty() => Terminal,
+            // Explorer's columns fill a file's row. As fields, they would keep every click from it.
+            EDIT if self.class == "UIProperty" => Cell,
             BUTTON if self.class == "ToggleSwitch" => Switch,
             BUTTON | 50031 => Button,
             50001 | 50026 | 50034 => Group,
             50002 => CheckBox,
             50003 => ComboBox,
-            50004 => TextBox,
+            EDIT => TextBox,
             50005 => Link,
             50006 => Image,
             50007 => ListItem,
@@ -105,6 +112,14 @@ impl Properties {
         self.aria_role == "document" || self.automation_id == "RootWebArea"
     }
 
+    /// Whether only its Text pattern can say if it is read-only, which costs further calls.
+    pub fn hides_read_only(&self) -> bool {
+        self.read_only.is_none()
+            && self.text_pattern
+            && !self.password
+            && self.role() == Role::TextBox
+    }
+
     fn rect(&self) -> Option<Rect> {
         let [left, top, width, height] = self.bounds[..] else { return None };
         let [left, top, width, height] = [left, top, width, height].map(|n| n.round() as i32);
@@ -118,7 +133,11 @@ impl Properties {
         let mut node = unnamed_node(role, if leaks { "" } else { &self.name });
         // No property says whether an edit takes line breaks.
         let breaks = self.value.as_ref().is_some_and(|value| value.contains(['\r', '\n']));
-        let takes_text = role.has_text() || role == Role::Cell;
+        // These call their value writable and never write it: a `<select>` only has options, and
+        // XAML's combo box takes text through the edit inside it.
+        let writes_nothing = role == Role::ComboBox
+            && (self.framework == "XAML" || self.framework == "Chrome" && !self.text_pattern);
+        let takes_text = role.has_text() && !writes_nothing || role == Role::Cell;
         let editable = self.read_only.map_or(role == Role::TextBox, |fixed| !fixed && takes_text);
         for (state, on) in [
             (States::DISABLED, self.disabled),
@@ -126,7 +145,10 @@ impl Properties {
             (States::FOCUSABLE, self.focusable),
             (States::PASSWORD, self.password),
             (States::INVOKABLE, self.invokable),
-            (States::SCROLLABLE, self.scrollable || role == Role::Document),
+            (
+                States::SCROLLABLE,
+                self.scrollable || matches!(role, Role::Document | Role::Terminal),
+            ),
             (States::VERTICAL, self.vertical && role.has_range()),
             (States::EDITABLE, editable),
             (States::MULTILINE, role == Role::TextBox && (self.control_type == DOCUMENT || breaks)),
@@ -172,6 +194,12 @@ impl Properties {
         matches!(role, ProgressBar | ScrollBar | Separator | Slider)
             || matches!(role, CheckBox | Radio | Switch) && !self.name.is_empty()
     }
+}
+
+/// What stands in place of children that the app fails to list, lest they pass for absent.
+pub fn gap() -> Node {
+    let told = "(the app fails to list what is here; use Screenshot)";
+    Node { child_count: Some(0), ..unnamed_node(Role::Text, told) }
 }
 
 /// Whether an element may have so many children that one call must not fetch them all.
@@ -235,6 +263,46 @@ mod tests {
         assert!(node.is(States::EDITABLE | States::MULTILINE));
         let page = Properties { automation_id: "RootWebArea".into(), ..editor }.node();
         assert_eq!((page.role, page.value), (Role::Document, None));
+    }
+
+    #[test]
+    fn the_classic_console_is_a_terminal() {
+        let console = Properties { automation_id: "Text Area".into(), ..of(DOCUMENT) }.node();
+        assert_eq!((console.role, console.states), (Role::Terminal, States::SCROLLABLE));
+    }
+
+    #[test]
+    fn a_column_of_explorer_is_a_cell_with_its_text() {
+        let size = Properties {
+            class: "UIProperty".into(),
+            name: "Size".into(),
+            value: Some("3 KB".into()),
+            read_only: Some(true),
+            ..of(EDIT)
+        };
+        let node = size.node();
+        assert_eq!((node.role, node.value.as_deref()), (Role::Cell, Some("3 KB")));
+        assert!(!node.is(States::EDITABLE));
+    }
+
+    #[test]
+    fn a_combo_box_is_editable_only_where_its_value_can_be_written() {
+        let select = Properties { framework: "Chrome".into(), read_only: Some(false), ..of(50003) };
+        assert!(!select.node().is(States::EDITABLE));
+        assert!(Properties { text_pattern: true, ..select.clone() }.node().is(States::EDITABLE));
+        assert!(
+            !Properties { framework: "XAML".into(), ..select.clone() }.node().is(States::EDITABLE)
+        );
+        assert!(Properties { framework: "WPF".into(), ..select }.node().is(States::EDITABLE));
+    }
+
+    #[test]
+    fn a_field_with_no_value_is_asked_whether_its_text_is_read_only() {
+        let rich = Properties { text_pattern: true, ..of(EDIT) };
+        assert!(rich.hides_read_only());
+        assert!(!Properties { password: true, ..rich.clone() }.hides_read_only());
+        let answered = Properties { read_only: Some(true), ..rich };
+        assert!(!answered.hides_read_only() && !answered.node().is(States::EDITABLE));
     }
 
     #[test]

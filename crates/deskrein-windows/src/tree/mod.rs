@@ -43,6 +43,8 @@ enum Element {
     Msaa(msaa::Element),
     Window(Hwnd),
     Item(items::Item),
+    /// Stands for children that the app fails to list.
+    Gap,
 }
 
 /// The result of a read from the app: `None` for any failure but the app's not answering.
@@ -227,6 +229,7 @@ impl Reader {
             }
             Element::Msaa(parent) => parent.child_index_at(point),
             Element::Item(parent) => parent.child_index_at(point),
+            Element::Gap => Ok(None),
             Element::Window(window) => {
                 let inner = controls::inner_windows(*window);
                 let under =
@@ -288,6 +291,7 @@ impl Reader {
             },
             Element::Item(item) => operate::item(*item, &target.node, action),
             Element::Msaa(element) => element.perform(&target.node, action),
+            Element::Gap => Ok(None),
             Element::Uia(element) => {
                 let by_message = || {
                     element.window.map_or(Ok(None), |it| operate::control(it, &target.node, action))
@@ -336,6 +340,7 @@ impl Source for Reader {
             Element::Uia(element) => self.uia.as_ref().map_or(Ok(None), |uia| uia.read(element)),
             Element::Msaa(element) => element.read(),
             Element::Item(item) => item.read(),
+            Element::Gap => Ok(None),
             Element::Window(window) => self.read_window(*window),
         }
     }
@@ -359,6 +364,7 @@ impl Source for Reader {
                 .map_or_else(|| Ok(Page::default()), |uia| uia.children(parent, range, until)),
             Element::Msaa(parent) => parent.children(range, until),
             Element::Item(parent) => parent.children(range, until),
+            Element::Gap => Ok(Page::default()),
             Element::Window(window) => self.window_children(*window, range, until),
         }
     }

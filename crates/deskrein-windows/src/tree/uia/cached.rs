@@ -6,7 +6,7 @@ use windows::core::Interface;
 
 use super::Found;
 use crate::rules::controls::Control;
-use crate::rules::text::{from_wide, start};
+use crate::rules::text::{from_wide, start, without_padding};
 use crate::rules::uia::{Properties, may_be_long};
 use crate::system::com::Value;
 use crate::system::hwnd::Hwnd;
@@ -87,6 +87,7 @@ fn properties(raw: &IUIAutomationElement) -> Properties {
         name: text(UIA_NamePropertyId),
         automation_id: text(UIA_AutomationIdPropertyId),
         class: text(UIA_ClassNamePropertyId),
+        framework: text(UIA_FrameworkIdPropertyId),
         aria_role: text(UIA_AriaRolePropertyId),
         bounds: get(UIA_BoundingRectanglePropertyId).floats(),
         disabled: get(UIA_IsEnabledPropertyId).flag() == Some(false),
@@ -103,6 +104,7 @@ fn properties(raw: &IUIAutomationElement) -> Properties {
         scrollable: is(UIA_ScrollVerticallyScrollablePropertyId)
             || is(UIA_ScrollHorizontallyScrollablePropertyId),
         grid_item: is(UIA_IsGridItemPatternAvailablePropertyId),
+        text_pattern: is(UIA_IsTextPatternAvailablePropertyId),
         value: value(UIA_ValueValuePropertyId).map(|it| it.text().unwrap_or_default()),
         read_only: value(UIA_ValueIsReadOnlyPropertyId).and_then(|it| it.flag()),
         range: range(),
@@ -136,15 +138,17 @@ pub fn found(raw: IUIAutomationElement) -> Result<Found> {
     if let Some(window) = window.filter(|_| properties.password) {
         properties.name = controls::label(window)?;
     }
+    if field.is_none() && properties.hides_read_only() {
+        properties.read_only = text_is_read_only(&raw)?;
+    }
     let mut node = properties.node();
-    let framework = cached(&raw, UIA_FrameworkIdPropertyId).text().unwrap_or_default();
     let element = Element {
         key: key(&raw),
         raw,
         window,
         may_be_long: may_be_long(&node),
         role: node.role,
-        framework,
+        framework: properties.framework,
     };
     match field {
         _ if properties.password => {}
@@ -159,6 +163,16 @@ pub fn found(raw: IUIAutomationElement) -> Result<Found> {
         None => {}
     }
     Ok(Found { key: element.key.clone(), element: tree::Element::Uia(element), node, index: 0 })
+}
+
+/// `None` if its text is so only in part, or the app does not say.
+fn text_is_read_only(raw: &IUIAutomationElement) -> Result<Option<bool>> {
+    // SAFETY: these calls take no pointer.
+    let read = || unsafe {
+        let pattern: IUIAutomationTextPattern = raw.GetCurrentPattern(UIA_TextPatternId)?.cast()?;
+        pattern.DocumentRange()?.GetAttributeValue(UIA_IsReadOnlyAttributeId)
+    };
+    Ok(answered(read())?.and_then(|value| Value(value).flag()))
 }
 
 fn is_field(window: Hwnd) -> bool {
@@ -217,9 +231,9 @@ impl Element {
             }
             // A terminal's document starts with its oldest lines.
             let visible = pattern.GetVisibleRanges()?;
-            (0..visible.Length()?)
-                .map(|at| Ok(from_wide(&visible.GetElement(at)?.GetText(units)?)))
-                .collect()
+            let rows = (0..visible.Length()?)
+                .map(|at| Ok(from_wide(&visible.GetElement(at)?.GetText(-1)?)));
+            Ok(without_padding(&rows.collect::<windows::core::Result<String>>()?))
         };
         answered(read())
     }

@@ -10,7 +10,8 @@ use windows::Win32::UI::Accessibility::*;
 use super::{Client, Element, Found};
 use crate::catalog::Page;
 use crate::desktop::is_listed;
-use crate::tree::{self, answered, items, report};
+use crate::rules::uia::gap;
+use crate::tree::{self, answered, items, page_of, present, report};
 
 /// An app that takes longer than this for one element could stall a call for many.
 const QUICK: Duration = Duration::from_millis(20);
@@ -56,11 +57,17 @@ impl Client {
         let mut first = None;
         if list.known.is_empty() {
             let asked = Instant::now();
-            // SAFETY: takes only objects. No child is a null result, which comes as an error.
-            first = answered(unsafe {
-                self.walker.GetFirstChildElementBuildCache(&parent.raw, &self.one)
-            })?;
-            let Some(first) = &first else { return Ok(Page::default()) };
+            let (raw, fetched) = match self.first_child(parent) {
+                Err(error) if error.code == Code::TreeUnreadable => {
+                    let gap =
+                        Found { element: tree::Element::Gap, key: None, node: gap(), index: 0 };
+                    return page_of(1, range, until, |_| Ok(Some(gap.clone())));
+                }
+                first => match first? {
+                    Some(first) => first,
+                    None => return Ok(Page::default()),
+                },
+            };
             if !parent.may_be_long
                 && asked.elapsed() < QUICK
                 && let Some(all) = self.all_children(parent)?
@@ -72,12 +79,28 @@ impl Client {
                     total,
                 });
             }
-            list.known.insert(0, first.clone());
+            list.known.insert(0, raw.clone());
+            first = fetched.then_some(raw);
         }
         let found = self.walk(&mut list, first.filter(|_| range.start == 0), range, until)?;
         let total = self.count(parent, &mut list)?;
         self.lists.extend(parent.key.clone().map(|key| (key, list)));
         Ok(Page { found, total })
+    }
+
+    /// The first child, and whether its properties came with it. One that fails to give them, as a
+    /// virtual list's placeholder does, still leads to its siblings.
+    fn first_child(&self, parent: &Element) -> Result<Option<(IUIAutomationElement, bool)>> {
+        // SAFETY: takes only objects.
+        let first = unsafe { self.walker.GetFirstChildElementBuildCache(&parent.raw, &self.one) };
+        let none = is_null(&first);
+        Ok(match answered(first)? {
+            Some(first) => Some((first, true)),
+            None if none => None,
+            // SAFETY: takes only an object.
+            None => present(unsafe { self.walker.GetFirstChildElement(&parent.raw) })?
+                .map(|first| (first, false)),
+        })
     }
 
     fn all_children(&mut self, parent: &Element) -> Result<Option<Vec<Found>>> {
@@ -140,16 +163,24 @@ impl Client {
                 break;
             }
             fetched = next_index >= range.start;
-            // SAFETY: takes only objects.
-            let next = unsafe {
-                if fetched {
-                    self.walker.GetNextSiblingElementBuildCache(&raw, &self.one)
-                } else {
-                    self.walker.GetNextSiblingElement(&raw)
-                }
+            let step = |with_properties| -> Result<_> {
+                // SAFETY: takes only objects.
+                let next = unsafe {
+                    if with_properties {
+                        self.walker.GetNextSiblingElementBuildCache(&raw, &self.one)
+                    } else {
+                        self.walker.GetNextSiblingElement(&raw)
+                    }
+                };
+                Ok((is_null(&next), answered(next)?))
             };
-            let last = is_null(&next);
-            let Some(next) = answered(next)? else {
+            let (mut last, mut next) = step(fetched)?;
+            // A child that fails to give its properties does not end the list.
+            if fetched && !last && next.is_none() {
+                fetched = false;
+                (last, next) = step(false)?;
+            }
+            let Some(next) = next else {
                 list.total = Some((next_index, last));
                 break;
             };

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use deskrein_core::backend::{Apps, InstalledApp, Program};
@@ -15,6 +15,22 @@ use freedesktop_desktop_entry::{
 /// Programs that only start another, so that their name is not the app's.
 const WRAPPERS: [&str; 8] = ["bash", "env", "flatpak", "java", "python", "python3", "sh", "snap"];
 
+/// The keys that are read.
+const KEYS: [&str; 12] = [
+    "Type",
+    "Name",
+    "GenericName",
+    "Exec",
+    "Path",
+    "Terminal",
+    "Hidden",
+    "NoDisplay",
+    "OnlyShowIn",
+    "NotShowIn",
+    "StartupWMClass",
+    "X-Ubuntu-Gettext-Domain",
+];
+
 pub(crate) struct DesktopEntries;
 
 /// The entry in `path`, however an editor saved it.
@@ -24,13 +40,46 @@ fn read_entry(path: &Path) -> Option<DesktopEntry> {
         None if str::from_utf8(&bytes).is_err() => encoding_rs::WINDOWS_1252.decode(&bytes).0,
         _ => encoding_rs::UTF_8.decode(&bytes).0,
     };
-    let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
-    let tidy = |line: &str| {
-        line.split_once('=')
-            .map_or(line.into(), |(key, value)| format!("{}={}", key.trim(), value.trim()))
+    DesktopEntry::from_str(path, &tidy(&text), None::<&[&str]>).ok()
+}
+
+/// The keys of the main group that matter here, in their strict form. The parser drops a whole entry
+/// for one stray line, unknown escape or lone translation, which hand-written entries often have.
+fn tidy(text: &str) -> String {
+    let lines = text.split(['\r', '\n']).map(str::trim);
+    let group = lines.skip_while(|line| !line.eq_ignore_ascii_case("[Desktop Entry]")).skip(1);
+    let pairs = group.take_while(|line| !line.starts_with('[')).filter_map(|it| it.split_once('='));
+    let pairs: Vec<_> = pairs.map(|(key, value)| (key.trim(), value.trim())).collect();
+    let mut tidied = String::from("[Desktop Entry]\n");
+    for known in KEYS {
+        let own = pairs.iter().filter_map(|&(key, value)| {
+            let (name, locale) = key.split_at(key.find('[').unwrap_or(key.len()));
+            name.eq_ignore_ascii_case(known).then_some((locale, value))
+        });
+        let plain = own.clone().rfind(|(locale, _)| locale.is_empty()).or(own.clone().next());
+        let translations = own.filter(|(locale, _)| locale.ends_with(']'));
+        for (locale, value) in plain.map(|(_, value)| ("", value)).into_iter().chain(translations) {
+            let value = match (known, value.to_lowercase().as_str()) {
+                ("Hidden" | "NoDisplay" | "Terminal", "true" | "1") => "true".into(),
+                ("Type", "application") => "Application".into(),
+                _ => with_known_escapes(value),
+            };
+            tidied += &format!("{known}{locale}={value}\n");
+        }
+    }
+    tidied
+}
+
+/// `value` with each backslash that starts no escape of the format standing for itself.
+fn with_known_escapes(value: &str) -> String {
+    let double = |part: &str| {
+        let mut pieces = part.split('\\');
+        let first = pieces.next().unwrap_or_default().to_owned();
+        pieces.fold(first, |text, piece| {
+            text + if piece.starts_with(['s', 'n', 't', 'r']) { r"\" } else { r"\\" } + piece
+        })
     };
-    DesktopEntry::from_str(path, &lines.map(tidy).collect::<Vec<_>>().join("\n"), None::<&[&str]>)
-        .ok()
+    value.split(r"\\").map(double).collect::<Vec<_>>().join(r"\\")
 }
 
 /// The program and its arguments, without the placeholders for files.
@@ -104,11 +153,12 @@ impl Apps for DesktopEntries {
                 [std::env::var("TERMINAL").unwrap_or("x-terminal-emulator".into()), "-e".into()],
             );
         }
-        let cwd = entry
-            .path()
-            .map(PathBuf::from)
-            .or_else(std::env::home_dir)
-            .filter(|folder| folder.is_dir());
+        let (home, named) = (std::env::home_dir(), entry.path().unwrap_or_default());
+        let within_home = Path::new(named).strip_prefix("~").unwrap_or(Path::new(named));
+        let cwd = [home.clone().unwrap_or_default().join(within_home)]
+            .into_iter()
+            .chain(home)
+            .find(|folder| folder.is_dir());
         self.spawn(&Program { executable: words.remove(0).into(), args: words, cwd }).map(Some)
     }
 
@@ -146,6 +196,25 @@ mod tests {
     use super::*;
 
     const ENTRY: &str = "[Desktop Entry]\nType=Application\nName = Café\nName[de]=Kaffee\nExec=\"/opt/my app/run\" --at=100%% %U\n";
+
+    #[test]
+    fn the_slips_of_a_hand_written_entry_lose_nothing() {
+        let text = r#"oops
+            [desktop entry]
+            type=application
+            a stray line
+            =x
+            Name[de]=C:\Kaffee\
+            Keywords[de]=a;
+            Exec=run "say \"hi\"" "a\\\\b" c\sd
+            Terminal=True
+            [Desktop Action other]
+            Exec=other"#;
+        let entry = DesktopEntry::from_str("a.desktop", &tidy(text), None::<&[&str]>).unwrap();
+        assert_eq!(command_line(&entry).unwrap(), ["run", "say \"hi\"", r"a\b", "c", "d"]);
+        assert_eq!(describe(&entry, &[]).unwrap().name, r"C:\Kaffee\");
+        assert!(entry.terminal() && is_offered(&entry, &[]));
+    }
 
     #[test]
     fn an_entry_reads_the_same_however_it_was_saved() {

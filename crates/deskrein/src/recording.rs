@@ -29,6 +29,8 @@ impl Call<'_> {
         if !trace {
             return run();
         }
+        // So that the file's first line is older than its first call. `record` reports a failure.
+        let _ = self.server.trace();
         let number = CALLS.fetch_add(1, Ordering::Relaxed);
         let pictured = artifacts && effect == Effect::Input;
         if pictured {

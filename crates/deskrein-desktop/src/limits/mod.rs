@@ -67,8 +67,8 @@ struct Guard(Arc<Guarded>);
 /// The refusal to read or act on `what`, such as `window id=7 app=vault`.
 fn refusal(what: impl std::fmt::Display, setting: &str) -> Error {
     let message = format!(
-        "{what} is off limits by [limits] {setting}. Only the person can change that; work in \
-         another window."
+        "{what} is off limits by [limits] {setting}. Only the person can change that; use \
+         another app."
     );
     Error::new(Code::PolicyDenied, message)
 }

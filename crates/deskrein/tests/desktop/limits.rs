@@ -228,3 +228,58 @@ fn a_denied_app_goes_by_its_class_or_launcher_name_and_its_menu_is_blank() {
     s.ok("Shortcut", json!({"shortcut": "esc"}));
     s.app.expect_nothing();
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn nothing_shows_through_a_translucent_cover_or_in_a_window_that_is_not_listed() {
+    let s = &mut Stage::own(&Flavour::all()[0], SMALL);
+    let mut vault = vault(s);
+    let (server, _state) = serve_with(&s.desktop, "[limits]\napps_deny = ['vault']");
+    let (overlap, beyond) = (inside(&mut vault, "safe", false), inside(&mut vault, "safe", true));
+    let run =
+        |program, args: &str| s.desktop.run(program, &Vec::from_iter(args.split(' '))).unwrap();
+    let [canvas, savings] =
+        ["canvas", "Savings"].map(|title| run("xdotool", &format!("search --name {title}")));
+
+    server.call("App", json!({"mode": "switch", "name": "Lab canvas"})).ok();
+    let opacity = "_NET_WM_WINDOW_OPACITY";
+    run("xprop", &format!("-id {} -f {opacity} 32c -set {opacity} 2000000000", canvas.trim()));
+    assert_eq!(colour(&screen(&server), overlap), GREY);
+
+    // Now it is what a tooltip or a notification is: a window that the manager does not know.
+    let id = savings.trim();
+    run("xdotool", &format!("windowunmap --sync {id}"));
+    deskrein_lab::wait_until("the manager to let go", || !run("wmctrl", "-l").contains("Savings"));
+    run(
+        "xdotool",
+        &format!("set_window --overrideredirect 1 {id} windowmap --sync {id} windowraise {id}"),
+    );
+    deskrein_lab::wait_until("the vault to be drawn", || screen(&s.server).find(RED).is_some());
+    server.call("App", json!({"mode": "list"})).ok().lacks("off limits");
+    assert_eq!(screen(&server).find(RED), None);
+    let point = [beyond[0] - 40, beyond[1] - 60];
+    server.call("Click", json!({"loc": point, "button": "right"})).fails("POLICY_DENIED");
+    server.call("Scroll", json!({"loc": point})).fails("POLICY_DENIED");
+    vault.expect_nothing();
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_denied_window_is_blank_while_it_moves() {
+    let s = &mut *Stage::any();
+    let mut vault = vault(s);
+    // Only the bare desktop is drawn at once where a window has left.
+    s.app.send(json!({"do": "close", "id": "main"}));
+    let (server, _state) = serve_with(&s.desktop, "[limits]\napps_deny = ['vault']");
+    screen(&server);
+    for step in 1..=70 {
+        let to = json!({"do": "move", "id": "main", "at": [400 + step * 7, 250 + step * 4]});
+        vault.send(json!({"do": "after", "ms": step * 15, "then": [to]}));
+    }
+    let shots: Vec<Reply> = (0..6).map(|_| server.call("Screenshot", json!({})).ok()).collect();
+    for pixels in shots.iter().map(|shot| shot.image().pixels()) {
+        let mut points =
+            (0..pixels.height).step_by(5).flat_map(|y| (0..pixels.width).map(move |x| (x, y)));
+        assert_eq!(points.find(|&(x, y)| pixels.at(x, y) == RED), None);
+    }
+}

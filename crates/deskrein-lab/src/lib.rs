@@ -9,10 +9,13 @@ mod desktop;
 pub mod fixture;
 #[cfg(windows)]
 mod footprint;
+#[cfg(any(target_os = "linux", windows))]
+mod person;
 mod picture;
 mod program;
 mod reply;
 mod scratch;
+mod tray;
 mod wait;
 
 pub use client::{Client, ClientOptions, PROTOCOL_VERSIONS, Pending};
@@ -20,9 +23,12 @@ pub use desktop::{DEBIAN_PACKAGES, Desktop, DesktopOptions};
 pub use fixture::{Fixture, Flavour};
 #[cfg(windows)]
 pub use footprint::Footprint;
+#[cfg(any(target_os = "linux", windows))]
+pub use person::Person;
 pub use picture::{Image, Pixels};
 pub use program::{ManagedWindow, Program, left_out};
 pub use reply::Reply;
 pub use scratch::Scratch;
 pub use serde_json::{Value, json};
+pub use tray::TrayHost;
 pub use wait::{PATIENCE, wait_for, wait_until};

@@ -69,6 +69,28 @@ pub struct Pixels {
 }
 
 impl Pixels {
+    /// From rows of blue, green, red and an unused byte.
+    pub fn from_bgrx(width: u32, height: u32, bgrx: &[u8]) -> Self {
+        let mut bytes = Vec::with_capacity(bgrx.len());
+        for &[blue, green, red, _] in bgrx.as_chunks().0 {
+            bytes.extend_from_slice(&[red, green, blue]);
+        }
+        Self { width, height, channels: 3, bytes }
+    }
+
+    /// As a PNG file.
+    pub fn to_png(&self) -> Vec<u8> {
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, self.width, self.height);
+        encoder.set_color(if self.channels == 3 {
+            png::ColorType::Rgb
+        } else {
+            png::ColorType::Rgba
+        });
+        encoder.write_header().and_then(|mut it| it.write_image_data(&self.bytes)).expect("a PNG");
+        file
+    }
+
     /// Red, green and blue at a point.
     #[track_caller]
     pub fn at(&self, x: u32, y: u32) -> [u8; 3] {

@@ -5,20 +5,16 @@
 
 mod apps;
 mod atspi;
+mod fonts;
+mod tray;
 mod x11;
 
-use deskrein_core::backend::Backend;
+use deskrein_core::backend::{Backend, Panel, PanelEvents};
 use deskrein_core::{Code, Error, Result};
 
 /// Connects to the X server of `DISPLAY`. The accessibility bus is joined on first use.
 pub fn connect() -> Result<Backend> {
-    // XWayland would take our input and report success while no Wayland app gets it.
-    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    if is_set("WAYLAND_DISPLAY") {
-        let message = "This is a Wayland session, and deskrein operates X11 desktops only. Log in to \
-                       an X11 session, or unset WAYLAND_DISPLAY if DISPLAY is an X server of its own.";
-        return Err(Error::new(Code::DesktopUnavailable, message));
-    }
+    refuse_wayland()?;
     return_frames_to_the_system();
     let server = x11::X11::connect()?;
     Ok(Backend {
@@ -28,6 +24,24 @@ pub fn connect() -> Result<Backend> {
         tree: Box::new(atspi::Atspi::new(Box::new(server))),
         apps: Box::new(apps::DesktopEntries),
     })
+}
+
+/// Opens the control host's panel on the X server of `DISPLAY`. It shows nothing yet.
+pub fn open_panel(events: PanelEvents) -> Result<Box<dyn Panel>> {
+    refuse_wayland()?;
+    return_frames_to_the_system();
+    Ok(Box::new(x11::X11Panel::open(events)?))
+}
+
+fn refuse_wayland() -> Result<()> {
+    // XWayland would take our input and report success while no Wayland app gets it.
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    if is_set("WAYLAND_DISPLAY") {
+        let message = "This is a Wayland session, and deskrein operates X11 desktops only. Log in to \
+                       an X11 session, or unset WAYLAND_DISPLAY if DISPLAY is an X server of its own.";
+        return Err(Error::new(Code::DesktopUnavailable, message));
+    }
+    Ok(())
 }
 
 /// Once glibc has seen a large block freed it keeps such blocks, so one screenshot would stay in the

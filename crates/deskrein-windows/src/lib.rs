@@ -8,6 +8,8 @@
 mod catalog;
 #[cfg(windows)]
 mod desktop;
+#[cfg(windows)]
+mod panel;
 mod rules;
 #[cfg(windows)]
 mod system;
@@ -17,6 +19,8 @@ mod worker;
 
 #[cfg(windows)]
 pub use desktop::{connect, intercept};
+#[cfg(windows)]
+pub use panel::open_panel;
 #[cfg(windows)]
 pub use system::process::{Identity, wait_for_parent_exit};
 #[cfg(windows)]

@@ -43,6 +43,7 @@ pub const DEBIAN_PACKAGES: &[&str] = &[
     "x11-xserver-utils",
     "xauth",
     "xclip",
+    "xcompmgr",
     "xdotool",
     "xinput",
     "xvfb",

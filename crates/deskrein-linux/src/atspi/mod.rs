@@ -72,7 +72,7 @@ struct Bus {
 }
 
 /// One thread reads all connections. It sleeps while nothing arrives.
-fn runtime() -> Result<&'static Handle> {
+pub(crate) fn runtime() -> Result<&'static Handle> {
     static RUNTIME: OnceLock<std::io::Result<Runtime>> = OnceLock::new();
     let runtime =
         RUNTIME.get_or_init(|| Builder::new_multi_thread().worker_threads(1).enable_all().build());

@@ -65,26 +65,20 @@ impl Screen {
         if matches!(*sharing, Sharing::Untried) {
             *sharing = self.attach(length).map_or(Sharing::Fails, Sharing::Works);
         }
+        let format = ImageFormat::Z_PIXMAP;
         let Sharing::Works(segment) = &*sharing else {
-            return Ok(conn
-                .get_image(ImageFormat::Z_PIXMAP, root, x, y, width, height, !0)
-                .or_broken()?
-                .reply()
-                .or_broken()?
-                .data);
+            return self.x.without_indicator(|| {
+                let asked = conn.get_image(format, root, x, y, width, height, !0).or_broken()?;
+                Ok(Box::new(|| Ok(asked.reply().or_broken()?.data)))
+            });
         };
-        let asked = conn.shm_get_image(
-            root,
-            x,
-            y,
-            width,
-            height,
-            !0,
-            ImageFormat::Z_PIXMAP.into(),
-            segment.id,
-            0,
-        );
-        let mut rows = vec![0; asked.or_broken()?.reply().or_broken()?.size as usize];
+        let size = self.x.without_indicator(|| {
+            let asked =
+                conn.shm_get_image(root, x, y, width, height, !0, format.into(), segment.id, 0);
+            let asked = asked.or_broken()?;
+            Ok(Box::new(|| Ok(asked.reply().or_broken()?.size)))
+        })?;
+        let mut rows = vec![0; size as usize];
         segment
             .file
             .read_exact_at(&mut rows, 0)
@@ -138,6 +132,11 @@ impl Capture for Screen {
     }
 
     fn watch(&self, signal: &Signal) -> Result<Option<Subscription>> {
-        self.x.events.watch_pixels(signal)
+        // A compositor redraws the screen for each capture that wipes the indicator.
+        let sources = match self.x.has_compositor()? {
+            true => self.x.tops()?.into_iter().filter(|it| it.1.is_none()).map(|it| it.0).collect(),
+            false => vec![self.x.root],
+        };
+        self.x.events.watch_pixels(&sources, signal)
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Instant;
 
 use deskrein_core::backend::{Listeners, Subscription};
@@ -16,8 +16,9 @@ use x11rb::protocol::xproto::{
     AtomEnum, ChangeWindowAttributesAux, ConnectionExt, CreateWindowAux, EventMask, WindowClass,
 };
 use x11rb::rust_connection::RustConnection;
+use x11rb::wrapper::ConnectionExt as _;
 
-use super::{Atoms, OrBroken};
+use super::{ANNOUNCEMENTS, Atoms, OrBroken, is_overlay};
 
 #[derive(PartialEq)]
 enum Interest {
@@ -41,6 +42,8 @@ pub(super) struct Events {
     selected: Mutex<Selected>,
     next_ping: AtomicU32,
     pongs: Mutex<VecDeque<u32>>,
+    /// Whether a capture has the indicator off the screen, and no app can draw.
+    capturing: AtomicBool,
     /// An unmapped window of ours, and what is raised when the window manager sets a property on it.
     pub probe: u32,
     pub probed: Signal,
@@ -73,6 +76,7 @@ impl Events {
             // The id of our window sets our pings apart from those of other servers.
             next_ping: AtomicU32::new(probe),
             pongs: Mutex::default(),
+            capturing: AtomicBool::new(false),
             probe,
             probed: Signal::default(),
         });
@@ -88,7 +92,11 @@ impl Events {
 
     fn handle(&self, event: &Event) {
         let atoms = &self.atoms;
+        let ours = |window| is_overlay(&self.conn, atoms, window);
         match event {
+            Event::ClientMessage(message) if message.type_ == atoms._DESKREIN_CAPTURE => {
+                self.capturing.store(message.data.as_data32()[0] == 1, Ordering::Relaxed);
+            }
             Event::ClientMessage(message) => {
                 let [protocol, ping, ..] = message.data.as_data32();
                 if message.type_ == atoms.WM_PROTOCOLS && protocol == atoms._NET_WM_PING {
@@ -116,18 +124,17 @@ impl Events {
                     self.listeners.raise(|interest| *interest == Interest::Windows);
                 }
             }
+            // An unmanaged window counts once it is mapped; by then it says whether it is ours.
+            Event::CreateNotify(made) if made.override_redirect => {}
+            Event::MapNotify(change) if change.override_redirect && ours(change.window) => {}
+            Event::ConfigureNotify(change) if change.override_redirect && ours(change.window) => {}
+            Event::UnmapNotify(change) if ours(change.window) => {}
             Event::CreateNotify(_)
             | Event::MapNotify(_)
             | Event::UnmapNotify(_)
             | Event::DestroyNotify(_)
-            | Event::ConfigureNotify(_) => {
-                self.listeners.raise(|interest| *interest != Interest::Pixels);
-            }
-            Event::DamageNotify(damage) => {
-                let _ = self
-                    .conn
-                    .damage_subtract(damage.damage, 0u32, 0u32)
-                    .and_then(|_| self.conn.flush());
+            | Event::ConfigureNotify(_) => self.listeners.raise(|_| true),
+            Event::DamageNotify(_) if !self.capturing.load(Ordering::Relaxed) => {
                 self.listeners.raise(|interest| *interest == Interest::Pixels);
             }
             _ => {}
@@ -153,7 +160,7 @@ impl Events {
         }
         // Qt addresses the answer to a ping to those who select `STRUCTURE_NOTIFY`.
         let structure = EventMask::SUBSTRUCTURE_NOTIFY | EventMask::STRUCTURE_NOTIFY;
-        set(self.root, structure | EventMask::PROPERTY_CHANGE)?;
+        set(self.root, structure | EventMask::PROPERTY_CHANGE | ANNOUNCEMENTS)?;
         let list = self.atoms._NET_CLIENT_LIST_STACKING;
         let asked = self.conn.get_property(false, self.root, list, AtomEnum::WINDOW, 0, 1 << 16);
         let clients = super::Property(asked.or_broken()?).numbers()?;
@@ -185,20 +192,34 @@ impl Events {
         self.listen(Interest::Windows, signal)
     }
 
-    pub fn watch_pixels(self: &Arc<Self>, signal: &Signal) -> Result<Option<Subscription>> {
+    /// Raises `signal` when one of `sources` is drawn on, or windows come, go or move.
+    pub fn watch_pixels(
+        self: &Arc<Self>,
+        sources: &[u32],
+        signal: &Signal,
+    ) -> Result<Option<Subscription>> {
         if !self.conn.damage_query_version(1, 1).is_ok_and(|version| version.reply().is_ok()) {
             return Ok(None);
         }
-        let (damage, own) = (self.conn.generate_id().or_broken()?, self.clone());
-        let listening = self.listeners.add(Interest::Pixels, signal);
-        self.conn
-            .damage_create(damage, self.root, ReportLevel::NON_EMPTY)
-            .or_broken()?
-            .check()
-            .or_broken()?;
+        // The last watch may have ended in the middle of a capture.
+        self.capturing.store(false, Ordering::Relaxed);
+        let (listening, own) = (self.listen(Interest::Pixels, signal)?, self.clone());
+        let mut damages = Vec::new();
+        for &source in sources {
+            let damage = *damages.push_mut(self.conn.generate_id().or_broken()?);
+            // A window may have gone, or have no pixels.
+            self.conn
+                .damage_create(damage, source, ReportLevel::RAW_RECTANGLES)
+                .or_broken()?
+                .ignore_error();
+        }
+        self.conn.sync().or_broken()?;
         Ok(Some(Subscription::new(move || {
             drop(listening);
-            let _ = own.conn.damage_destroy(damage).and_then(|_| own.conn.flush());
+            for damage in damages {
+                let _ = own.conn.damage_destroy(damage).map(|sent| sent.ignore_error());
+            }
+            let _ = own.conn.flush();
         })))
     }
 

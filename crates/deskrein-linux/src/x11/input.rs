@@ -6,6 +6,7 @@ use deskrein_core::backend::{Input, Keyboard, Windows};
 use deskrein_core::{
     Button, Cancel, Code, Direction, Error, Point, Press, Rect, Result, Window, WindowKind,
 };
+use parking_lot::Mutex;
 use x11rb::CURRENT_TIME;
 use x11rb::protocol::xinput::ConnectionExt as _;
 use x11rb::protocol::xproto::{
@@ -24,7 +25,13 @@ const MANAGER_PATIENCE: Duration = Duration::from_secs(2);
 
 impl Server {
     /// Has the X server take one event as if from a device, and waits until it has.
+    ///
+    /// The announcements round it are its tag, by which control hosts tell it from a person's.
     pub(super) fn fake(&self, kind: u8, detail: u8, at: Point) -> Result<()> {
+        static SENDER: Mutex<()> = Mutex::new(());
+        let (topic, sender, _alone) =
+            (self.atoms._DESKREIN_INPUT, self.events.probe, SENDER.lock());
+        self.announce(topic, [sender, kind.into(), detail.into(), at.x as u32, at.y as u32])?;
         let sent = self.conn.xtest_fake_input(
             kind,
             detail,
@@ -34,6 +41,7 @@ impl Server {
             at.y as i16,
             0,
         );
+        self.announce(topic, [sender, 0, 0, 0, 0])?;
         sent.or_broken()?.check().or_broken()
     }
 

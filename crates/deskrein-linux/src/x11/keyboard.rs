@@ -10,6 +10,7 @@ use x11rb::protocol::xkb::{self, ConnectionExt as _, MapPart};
 use x11rb::protocol::xproto::{ConnectionExt, KEY_PRESS_EVENT, KEY_RELEASE_EVENT, ModMask};
 use xkeysym::{Keysym, key};
 
+use super::loans::Loan;
 use super::{OrBroken, Server};
 
 const CORE_KEYBOARD: u16 = 0x100;
@@ -115,6 +116,26 @@ fn symbol_at(
 
 impl<'a> Layout<'a> {
     pub fn read(x: &'a Server, window: Option<u32>) -> Result<Self> {
+        let (mut layout, abandoned) = (Self::as_it_is(x, window)?, x.abandoned_loans()?);
+        if abandoned.is_empty() {
+            return Ok(layout);
+        }
+        layout.spare.clear();
+        for Loan { code, symbol, before } in abandoned {
+            // The person may have set another layout since.
+            let lent = |key: &&mut (u8, xkb::KeySymMap)| {
+                key.0 == code && key.1.syms.first() == Some(&symbol)
+            };
+            if let Some((_, map)) = layout.keys.iter_mut().find(lent) {
+                *map = before;
+                layout.spare.push((code, None));
+            }
+        }
+        layout.apply()?;
+        Self::as_it_is(x, window)
+    }
+
+    fn as_it_is(x: &'a Server, window: Option<u32>) -> Result<Self> {
         x.conn.xkb_use_extension(1, 0).or_broken()?.reply().or_broken()?;
         // The core keyboard has the layout of the device used last. Releasing a key that is not
         // down reaches no app, but makes ours that device.
@@ -241,6 +262,11 @@ impl<'a> Layout<'a> {
     /// milliseconds. So all keys change in one request, and only on our own device, which leaves the
     /// person's keyboard alone. An old X server does not pass that on; there it goes key by key.
     fn apply(&mut self) -> Result<()> {
+        let loan = |&(code, symbol): &(u8, Option<u32>)| {
+            let (_, before) = self.keys.iter().find(|(own, _)| *own == code)?;
+            Some(Loan { code, symbol: symbol?, before: before.clone() })
+        };
+        self.x.note_loans(&self.spare.iter().filter_map(loan).collect::<Vec<_>>())?;
         if !self.key_by_key && self.apply_at_once().unwrap_or(false) {
             return Ok(());
         }

@@ -4,14 +4,18 @@ mod capture;
 mod events;
 mod input;
 mod keyboard;
+mod loans;
+mod panel;
 mod surfaces;
+mod veil;
 mod windows;
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use capture::Screen;
 use deskrein_core::{Code, Error, Result};
+pub(crate) use panel::X11Panel;
 use x11rb::connection::Connection;
 use x11rb::cookie::Cookie;
 use x11rb::errors::{ConnectionError, ReplyError, ReplyOrIdError};
@@ -31,9 +35,15 @@ x11rb::atom_manager! {
         _NET_WM_STATE_MODAL, _NET_WM_WINDOW_TYPE, _NET_WM_WINDOW_TYPE_COMBO,
         _NET_WM_WINDOW_TYPE_DESKTOP, _NET_WM_WINDOW_TYPE_DIALOG, _NET_WM_WINDOW_TYPE_DOCK,
         _NET_WM_WINDOW_TYPE_DROPDOWN_MENU, _NET_WM_WINDOW_TYPE_MENU, _NET_WM_WINDOW_TYPE_POPUP_MENU,
-        _NET_WM_WINDOW_OPACITY, _NET_WORKAREA,
+        _NET_WM_WINDOW_OPACITY,
+        _NET_WORKAREA, _NET_WM_STATE_ABOVE, _NET_WM_USER_TIME, _NET_WM_WINDOW_TYPE_DND,
+        _COMPTON_SHADOW, _DESKREIN_CAPTURE, _DESKREIN_INPUT, _DESKREIN_LOAN, _DESKREIN_OVERLAY,
     }
 }
+
+/// Our processes tell each other things through the root window, under a mask that apps have no use
+/// for there.
+const ANNOUNCEMENTS: EventMask = EventMask::VISIBILITY_CHANGE;
 
 /// One X server. Clones share the connections.
 #[derive(Clone)]
@@ -45,6 +55,10 @@ pub(crate) struct Server {
     root: u32,
     atoms: Atoms,
     events: Arc<events::Events>,
+    /// The selection that a compositor owns.
+    compositor: u32,
+    /// Whether the X server has the Composite extension.
+    composite: OnceLock<bool>,
 }
 
 impl Deref for X11 {
@@ -110,10 +124,8 @@ impl Property<'_> {
     }
 }
 
-impl X11 {
-    pub fn connect() -> Result<Self> {
-        let open = || {
-            x11rb::connect(None).map_err(|cause| {
+fn open_display() -> Result<(RustConnection, usize)> {
+    x11rb::connect(None).map_err(|cause| {
                 let message = match std::env::var("DISPLAY") {
                     Ok(name) if !name.is_empty() => format!("Cannot open the X display {name}: {cause}. Check DISPLAY and XAUTHORITY."),
                     _ => "There is no display: DISPLAY is not set. Start deskrein inside the desktop session, or \
@@ -122,12 +134,24 @@ impl X11 {
                 };
                 Error::new(Code::DesktopUnavailable, message)
             })
-        };
-        let (conn, screen) = open()?;
+}
+
+/// Whether `window` is part of the indicator of some control host.
+fn is_overlay(conn: &RustConnection, atoms: &Atoms, window: u32) -> bool {
+    let asked = conn.get_property(false, window, atoms._DESKREIN_OVERLAY, AtomEnum::ANY, 0, 1);
+    asked.is_ok_and(|asked| asked.reply().is_ok_and(|marker| marker.value_len > 0))
+}
+
+impl X11 {
+    pub fn connect() -> Result<Self> {
+        let (conn, screen) = open_display()?;
         let root = conn.setup().roots[screen].root;
         let atoms = Atoms::new(&conn).or_broken()?.reply().or_broken()?;
-        let events = events::Events::start(open()?.0, root, atoms)?;
-        Ok(Self(Arc::new(Server { conn, screen, root, atoms, events })))
+        let events = events::Events::start(open_display()?.0, root, atoms)?;
+        let compositor = conn.intern_atom(false, format!("_NET_WM_CM_S{screen}").as_bytes());
+        let (compositor, composite) =
+            (compositor.or_broken()?.reply().or_broken()?.atom, OnceLock::new());
+        Ok(Self(Arc::new(Server { conn, screen, root, atoms, events, compositor, composite })))
     }
 }
 
@@ -137,6 +161,13 @@ impl Server {
             .get_property(false, window, name, AtomEnum::ANY, 0, 1 << 16)
             .map(Property)
             .or_broken()
+    }
+
+    /// Tells those who listen for [`ANNOUNCEMENTS`], in order with our other requests.
+    fn announce(&self, topic: u32, data: [u32; 5]) -> Result<()> {
+        let message = ClientMessageEvent::new(32, self.root, topic, data);
+        let sent = self.conn.send_event(false, self.root, ANNOUNCEMENTS, message);
+        sent.or_broken().map(|sent| sent.ignore_error())
     }
 
     /// Sends an EWMH request about `window` to the window manager.

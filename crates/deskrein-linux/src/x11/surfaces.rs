@@ -10,7 +10,9 @@ use super::{OrBroken, X11, unless_gone};
 impl X11 {
     pub(super) fn all_surfaces(&self) -> Result<Vec<Surface>> {
         let listed = self.list()?;
-        let tops = self.conn.query_tree(self.root).or_broken()?.reply().or_broken()?.children;
+        // The indicator is in no picture.
+        let tops: Vec<_> =
+            self.tops()?.into_iter().filter(|it| it.1.is_none()).map(|it| it.0).collect();
         let attributes = tops.iter().map(|&top| self.conn.get_window_attributes(top).or_broken());
         let attributes = attributes.collect::<Result<Vec<_>>>()?;
 

@@ -12,6 +12,7 @@ use windows::core::Owned;
 
 use super::access;
 use super::duplication::Duplicator;
+use crate::panel::veil::Veil;
 use crate::rules::coordinates::{copy_pixels, is_blank};
 use crate::system::deadline::Errands;
 use crate::system::hwnd::Hwnd;
@@ -61,6 +62,16 @@ fn drawn(whole: Rect, wanted: Rect, draw: impl FnOnce(HDC, HDC) -> bool) -> Opti
     }
 }
 
+/// The screen's pixels in `area`, by GDI.
+fn copied(area: Rect) -> Option<Vec<u8>> {
+    drawn(area, area, |canvas, screen| {
+        let (width, height, how) = (area.width(), area.height(), SRCCOPY | CAPTUREBLT);
+        // SAFETY: both contexts are valid during `drawn`.
+        unsafe { BitBlt(canvas, 0, 0, width, height, Some(screen), area.left, area.top, how) }
+            .is_ok()
+    })
+}
+
 impl Capture for Screen {
     fn method(&self) -> &'static str {
         if self.duplicated.load(Ordering::Relaxed) { "dxgi" } else { "gdi" }
@@ -68,17 +79,17 @@ impl Capture for Screen {
 
     fn grab(&self, area: Rect) -> Result<Frame> {
         access::check_desktop()?;
-        let duplicated = self.duplicator.grab(area).filter(|pixels| !is_blank(pixels));
+        let veil = Veil::draw(|at| {
+            let pixel = copied(Rect::sized(at.x, at.y, 1, 1))?;
+            Some(u32::from_le_bytes(*pixel.first_chunk()?) & 0xff_ffff)
+        });
+        // The duplication's last frame may still have the indicator in it.
+        let duplicated = (!veil.is_drawn()).then(|| self.duplicator.grab(area)).flatten();
+        let duplicated = duplicated.filter(|pixels| !is_blank(pixels));
         self.duplicated.store(duplicated.is_some(), Ordering::Relaxed);
-        let copy = |canvas, screen| {
-            let (width, height, how) = (area.width(), area.height(), SRCCOPY | CAPTUREBLT);
-            // SAFETY: both contexts are valid during `drawn`.
-            unsafe { BitBlt(canvas, 0, 0, width, height, Some(screen), area.left, area.top, how) }
-                .is_ok()
-        };
         let message = "Windows gives no picture of the screen. A remote desktop gives none while its \
                        window is minimised.";
-        let pixels = duplicated.or_else(|| drawn(area, area, copy));
+        let pixels = duplicated.or_else(|| copied(area));
         Ok(frame(area, pixels.ok_or_else(|| Error::new(Code::DesktopUnavailable, message))?))
     }
 

@@ -13,6 +13,7 @@ use windows::Win32::UI::Accessibility::{HWINEVENTHOOK, SetWinEventHook};
 use windows::Win32::UI::WindowsAndMessaging::*;
 use windows::core::Owned;
 
+use crate::panel::veil::LAYER;
 use crate::system::hwnd::Hwnd;
 
 #[derive(Clone, Copy)]
@@ -31,7 +32,7 @@ impl Interest {
         if object == OBJID_CURSOR.0 || object == OBJID_CARET.0 {
             return false;
         }
-        let Some(window) = window else { return false };
+        let Some(window) = window.filter(|window| window.class() != LAYER) else { return false };
         match self {
             Self::Windows if event < EVENT_OBJECT_CREATE => true,
             Self::Windows => {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use deskrein_core::backend::{Input, Keyboard};
+use deskrein_core::backend::{Input, Keyboard, Switch};
 use deskrein_core::{
     Button, Cancel, Code, Delivery, Direction, Error, Key, Point, Press, Rect, Result, Window,
 };
@@ -18,7 +18,7 @@ use crate::system::hwnd::Hwnd;
 use crate::system::refused;
 
 /// In `dwExtraInfo` of every event, so that a hook can tell ours from a person's: "DSKR".
-const TAG: usize = 0x4453_4b52;
+pub const TAG: usize = 0x4453_4b52;
 
 /// How long one wait for an app may last before cancellation is looked at again.
 const SLICE: Duration = Duration::from_millis(100);
@@ -84,6 +84,48 @@ fn metric(index: SYSTEM_METRICS_INDEX) -> i32 {
     unsafe { GetSystemMetrics(index) }
 }
 
+/// Hooks name a button by its meaning, and all else by its place on the mouse.
+fn physical(button: u32) -> VIRTUAL_KEY {
+    match VIRTUAL_KEY(button as u16) {
+        VK_LBUTTON if metric(SM_SWAPBUTTON) != 0 => VK_RBUTTON,
+        VK_RBUTTON if metric(SM_SWAPBUTTON) != 0 => VK_LBUTTON,
+        other => other,
+    }
+}
+
+/// Sends the release of a key or button that a hook has named.
+pub fn release(switch: Switch) -> Result<()> {
+    let event = match switch {
+        Switch::Key(code) => {
+            // SAFETY: takes no pointer.
+            let scan = unsafe { MapVirtualKeyW(code, MAPVK_VK_TO_VSC_EX) };
+            // The block of arrows shares its scan codes with the number pad.
+            let extended = scan >> 8 == 0xe0 || matches!(code, 0x21..=0x28 | 0x2c..=0x2e | 0x90);
+            let flags = if extended { KEYEVENTF_EXTENDEDKEY } else { KEYBD_EVENT_FLAGS(0) };
+            key_event(code as u16, scan as u16 & 0xff, flags, Press::Up)
+        }
+        Switch::Button(button) => match physical(button) {
+            VK_LBUTTON => mouse(MOUSEEVENTF_LEFTUP, (0, 0), 0),
+            VK_RBUTTON => mouse(MOUSEEVENTF_RIGHTUP, (0, 0), 0),
+            VK_MBUTTON => mouse(MOUSEEVENTF_MIDDLEUP, (0, 0), 0),
+            VK_XBUTTON1 => mouse(MOUSEEVENTF_XUP, (0, 0), XBUTTON1.into()),
+            VK_XBUTTON2 => mouse(MOUSEEVENTF_XUP, (0, 0), XBUTTON2.into()),
+            _ => return Err(Error::invalid(format!("Windows has no {switch:?}."))),
+        },
+    };
+    send(&[event])
+}
+
+/// Whether a key or button that a hook has named is down.
+pub fn is_down(switch: Switch) -> bool {
+    let code = match switch {
+        Switch::Key(code) => code as i32,
+        Switch::Button(button) => physical(button).0.into(),
+    };
+    // SAFETY: takes no pointer.
+    unsafe { GetAsyncKeyState(code) < 0 }
+}
+
 /// The window inside `window` that keys go to. In a Store app it is another process's.
 fn receiver(window: Hwnd) -> Hwnd {
     Hwnd::new(window.thread_state().hwndFocus).unwrap_or(window)
@@ -126,6 +168,7 @@ impl Input for Devices {
         // Between monitors of different scales a move can land beside its point, or on the edge.
         for _ in 0..2 {
             if self.pointer()? != point {
+                crate::panel::announce_move(point);
                 // SAFETY: takes no pointer.
                 let _ = unsafe { SetCursorPos(point.x, point.y) };
             }

@@ -5,8 +5,8 @@ mod apps;
 mod capture;
 mod duplication;
 mod events;
-mod input;
-mod top_level;
+pub(crate) mod input;
+pub(crate) mod top_level;
 mod trees;
 mod workspaces;
 

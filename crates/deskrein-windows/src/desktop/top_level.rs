@@ -17,6 +17,7 @@ use windows::Win32::UI::WindowsAndMessaging::*;
 use windows::core::BOOL;
 
 use super::{access, events, input, workspaces};
+use crate::panel::veil::LAYER;
 use crate::rules::coordinates::with_invisible_border;
 use crate::rules::text::from_wide;
 use crate::rules::windows::{
@@ -203,7 +204,8 @@ impl Windows for TopLevel {
         let above = listed.iter().filter(|window| !ordinary.contains(&window.id.into()));
         let describe = |&hwnd: &Hwnd| match listed.iter().find(|window| window.id == hwnd.id()) {
             Some(window) => Some(of_list(window)),
-            None if hwnd.is_visible() && hwnd.cloak() == 0 => {
+            // The indicator is in no picture.
+            None if hwnd.is_visible() && hwnd.cloak() == 0 && hwnd.class() != LAYER => {
                 let window = Window { kind: WindowKind::Popup, ..survey.describe(hwnd, true)? };
                 Some(Surface { window, listed: false, solid: false })
             }

@@ -5,6 +5,7 @@ pub mod controls;
 pub mod coordinates;
 pub mod keys;
 pub mod launching;
+pub mod moves;
 pub mod msaa;
 pub mod routes;
 pub mod text;

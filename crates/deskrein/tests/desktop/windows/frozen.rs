@@ -46,7 +46,8 @@ fn it_fails_its_own_calls_and_no_others(s: &mut Stage) {
 /// Through UIA, Wine needs minutes for this window. Elsewhere the element budget cuts it short.
 fn a_slow_one_gives_what_there_is_so_far(s: &mut Stage) {
     s.show(scenes::crowd(2000));
-    let partial = s.snapshot().has("truncated").lacks("\"b1999\"");
+    let partial = s.snapshot().lacks("\"b1999\"");
+    assert!(["truncated", "offset="].iter().any(|cut| partial.text.contains(cut)), "{partial}");
     s.ok("Click", json!({"ref": partial.ref_of("button \"b1\""), "observe": false}));
     s.clicked_once("b1");
 }

@@ -212,8 +212,15 @@ pub(super) fn has_open_menu(scene: &Scene, stack: &Stack) -> bool {
         outline.entries.iter().any(|entry| {
             let parent = entry.parent.map(|parent| outline.entries[parent].node.role);
             let item = matches!(entry.node.role, Role::MenuItem | Role::Option);
-            item && entry.spot.place == Place::OnScreen
-                && matches!(parent, Some(Role::Menu | Role::MenuItem))
+            let in_menu = item && matches!(parent, Some(Role::Menu | Role::MenuItem));
+            let dropped_down = || {
+                let mut above =
+                    std::iter::successors(entry.parent, |&at| outline.entries[at].parent);
+                entry.node.role.is_item()
+                    && above.any(|at| outline.entries[at].node.role == Role::ComboBox)
+                    && stack.0.iter().any(|w| w.kind == WindowKind::Popup && holds(w, &entry.node))
+            };
+            entry.spot.place == Place::OnScreen && (in_menu || dropped_down())
         })
     })
 }

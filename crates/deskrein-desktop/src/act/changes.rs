@@ -6,11 +6,11 @@ use std::fmt::Write;
 use deskrein_core::backend::Details;
 use deskrein_core::{Code, Result, Role, States, Window, WindowKind};
 
-use super::{Act, Before};
+use super::{Act, Before, SETTLE_LIMIT};
 use crate::outline::{Entry, Place, Reach, Standing, describe, state_words};
 use crate::scene::{At, Scene};
 use crate::snapshot::{Page, rows};
-use crate::windows;
+use crate::windows::{self, Stack};
 
 /// The lines for changes in windows that were open before, by kind.
 const MOST_ADDED: usize = 40;
@@ -47,7 +47,16 @@ impl Act<'_> {
     /// The changes since `before`, starting with a line break.
     pub(super) fn changes(&self, before: Before) -> Result<String> {
         let Before { stack: old, scene: then } = before;
-        let stack = self.desktop.stack()?;
+        let mut stack = self.desktop.stack()?;
+        // When a dialog closes, its owner gets the keyboard a moment later.
+        let returning = |now: &Stack| {
+            let closed = old.active().filter(|then| now.get(then.id).is_none());
+            now.active().is_none() && closed.and_then(|then| now.get(then.owner?)).is_some()
+        };
+        if returning(&stack) {
+            let settled = |now: &Stack| Ok((!returning(now)).then(|| now.clone()));
+            stack = self.desktop.until_windows(SETTLE_LIMIT, settled)?.unwrap_or(stack);
+        }
         let opened = stack.0.iter().rev().filter(|w| w.is_showing() && old.get(w.id).is_none());
         let opened: Vec<Window> = opened.take(MOST_NEW_WINDOWS).cloned().collect();
         let kept = then.outlines.iter().filter_map(|outline| stack.get(outline.window.id));

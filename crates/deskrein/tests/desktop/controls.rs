@@ -5,6 +5,7 @@ use crate::stage::*;
 on_each_flavour!(
     text_is_set_exactly,
     sliders_and_combo_boxes_are_set,
+    a_click_that_an_open_list_would_take_is_not_reported_as_done,
     toggles_report_their_state,
     the_wrong_control_is_left_alone
 );
@@ -41,6 +42,19 @@ fn sliders_and_combo_boxes_are_set(s: &mut Stage) {
     s.app.expect_nothing();
     // No list was left open to swallow the next click.
     s.ok("Click", json!({"name": "Send"}));
+    s.clicked_once("send");
+}
+
+/// A click outside an open list only closes it, in most toolkits.
+fn a_click_that_an_open_list_would_take_is_not_reported_as_done(s: &mut Stage) {
+    s.show(scenes::form());
+    s.ok("Click", json!({"role": "combobox"}));
+    let click = s.call("Click", json!({"name": "Send", "window": "Lab form", "wait_timeout": 0.2}));
+    if click.is_error {
+        click.refused("ELEMENT_NOT_ACTIONABLE");
+        s.ok("Shortcut", json!({"shortcut": "esc"}));
+        s.ok("Click", json!({"name": "Send"}));
+    }
     s.clicked_once("send");
 }
 

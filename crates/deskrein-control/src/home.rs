@@ -20,6 +20,11 @@ impl Home {
         Self(path.and_then(|path| std::path::absolute(path).ok()))
     }
 
+    /// The folder at `path`, which is absolute.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self(Some(path.into()))
+    }
+
     /// Its path, whether it exists or not.
     pub fn path(&self) -> Result<&Path> {
         let message = "There is no home folder to keep state in. Set DESKREIN_HOME.";

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// The result of anything that can fail a tool call.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// How far a call's input got. Whether a retry is safe follows from it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,7 +97,9 @@ codes! {
     TreeUnreadable "UIA_CAPTURE_FAILED" NotDelivered REFRESH, "The window's accessibility tree cannot be read, on any system.";
     DesktopUnavailable "DESKTOP_UNAVAILABLE" NotDelivered "ask_user_then_retry", "There is no display, or the screen is locked or disconnected.";
     PermDenied "PERM_DENIED" NotDelivered "ask_user", "The system denies access.";
-    PolicyDenied "POLICY_DENIED" NotDelivered INSPECT, "The server's settings forbid the call.";
+    PolicyDenied "POLICY_DENIED" NotDelivered INSPECT, "The server's settings forbid the call, or the person has paused or stopped the agent.";
+    CallerNotApproved "CALLER_NOT_APPROVED" NotDelivered "ask_user_then_retry", "The person has not allowed this caller.";
+    SelfTargetRefused "SELF_TARGET_REFUSED" NotDelivered "ask_user", "The target is a window of deskrein's own.";
     IoError "IO_ERROR" NotDelivered "fix_cause_then_retry", "A file or program cannot be read, written or started.";
     NotFound "NOT_FOUND" NotDelivered "fix_arguments", "There is no such file, key, value or text, or nothing else of that name or id.";
     AlreadyExists "ALREADY_EXISTS" NotDelivered "fix_arguments", "Something is in the way, and the call did not ask to replace it.";

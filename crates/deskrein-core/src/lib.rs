@@ -17,7 +17,7 @@ pub use error::{Code, Delivery, Error, Result};
 pub use geometry::{Point, Rect};
 pub use key::{Button, Chord, Direction, Key, Press};
 pub use node::{ElementId, Node, Range, States, Visibility};
-pub use permit::Permit;
+pub use permit::{Permit, STARTED_BY_TOOL};
 pub use role::Role;
 pub use wait::{Cancel, CancelHook, Signal};
 pub use window::{Bar, Display, Window, WindowId, WindowKind, WindowState, Workspace};

@@ -11,7 +11,8 @@ type Hook = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
 struct CancelState {
-    cancelled: bool,
+    /// Why, once it is cancelled.
+    cancelled: Option<String>,
     next_hook: u64,
     hooks: Vec<(u64, Hook)>,
 }
@@ -23,9 +24,14 @@ pub struct Cancel(Arc<Mutex<CancelState>>);
 impl Cancel {
     /// Cancels the call and wakes whatever waits in it.
     pub fn cancel(&self) {
+        self.cancel_because("The call was cancelled.");
+    }
+
+    /// The same, with the message for the call's failure. The first reason stands.
+    pub fn cancel_because(&self, reason: &str) {
         let hooks = {
             let mut state = self.0.lock();
-            state.cancelled = true;
+            state.cancelled.get_or_insert_with(|| reason.to_owned());
             std::mem::take(&mut state.hooks)
         };
         for (_, hook) in hooks {
@@ -35,10 +41,7 @@ impl Cancel {
 
     /// Fails with `CANCELLED` once the call is cancelled.
     pub fn check(&self) -> Result<()> {
-        if self.0.lock().cancelled {
-            return Err(Error::new(Code::Cancelled, "The call was cancelled."));
-        }
-        Ok(())
+        self.0.lock().cancelled.as_ref().map_or(Ok(()), |why| Err(Error::new(Code::Cancelled, why)))
     }
 
     /// Runs `hook` on cancellation, or now if that has happened, unless the result is dropped first.
@@ -46,7 +49,7 @@ impl Cancel {
         let mut state = self.0.lock();
         let id = state.next_hook;
         state.next_hook += 1;
-        if state.cancelled {
+        if state.cancelled.is_some() {
             drop(state);
             hook();
         } else {

@@ -182,7 +182,8 @@ impl Desktop<'_> {
         };
         let delivery = if is_its(&window) { Delivery::Verified } else { Delivery::Unverified };
         act.begin(before, Scene::default(), Some(&window)).or_else(|error| {
-            if matches!(error.code, Code::PermDenied | Code::PolicyDenied) {
+            if matches!(error.code, Code::PermDenied | Code::PolicyDenied | Code::SelfTargetRefused)
+            {
                 Ok(())
             } else {
                 Err(error)
@@ -207,7 +208,7 @@ impl Desktop<'_> {
                 format!("{} cannot be resized. Use mode=restore first.", windows::line(&window));
             return Err(Error::new(Code::ElementNotActionable, message));
         }
-        self.backend.input.check_reachable(Some(&window))?;
+        act.reach(Some(&window))?;
         // Only closing needs the app to answer; the rest works on a frozen one too.
         act.begin(
             stack.clone(),

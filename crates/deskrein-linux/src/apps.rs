@@ -172,6 +172,7 @@ impl Apps for DesktopEntries {
         // Chromium, Electron and Qt decide at their start whether to have a tree.
         command.env("ACCESSIBILITY_ENABLED", "1").env("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1");
         command.env("GNOME_ACCESSIBILITY", "1").env_remove("NO_AT_BRIDGE");
+        command.env(deskrein_core::STARTED_BY_TOOL, "1");
         if let Some(cwd) = &program.cwd {
             command.current_dir(cwd);
         }

@@ -2,6 +2,7 @@
 
 mod cli;
 mod config;
+mod control;
 mod mcp;
 mod paths;
 mod pipeline;
@@ -9,6 +10,7 @@ mod platform;
 mod recording;
 mod server;
 mod session;
+mod socket;
 mod tool;
 mod tools;
 

@@ -3,15 +3,17 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
-use deskrein_control::{Effect, Lease};
+use deskrein_control::{ActivityRow, Agent, Effect, Intent, Lease};
 use deskrein_core::{Cancel, Code, Delivery, Error, Result};
 use deskrein_desktop::Desktop;
 use serde_json::{Map, Value};
 
+use crate::control::RecentCalls;
 use crate::server::{Client, Server};
 use crate::session::{Session, Sessions};
-use crate::tool::{Ready, Reply, Work};
+use crate::tool::{Prepared, Ready, Reply, STATUS_TOOL, Work};
 
 /// The far end of a call, as a tool may talk to it.
 pub trait Caller: Sync {
@@ -20,6 +22,11 @@ pub trait Caller: Sync {
 
     /// The folder that the caller's relative paths start from, if it has one of its own.
     fn working_folder(&self) -> Option<&Path> {
+        None
+    }
+
+    /// Who calls, where several share one client.
+    fn agent(&self) -> Option<&Agent> {
         None
     }
 
@@ -59,23 +66,40 @@ impl<'a> Call<'a> {
 
     /// Gates, runs and records a validated request.
     pub fn run(&self, ready: Ready) -> Reply {
-        let Ready { tool, prepared } = ready;
-        self.traced(tool, prepared.effect, || {
-            self.gated(prepared.effect, prepared.work).unwrap_or_else(Reply::failure)
-        })
-    }
-
-    fn gated(&self, effect: Effect, work: Work) -> Result<Reply> {
-        let pass = self.lease.admit(effect)?;
-        let outcome = guarded(|| match work {
-            Work::Observe(run) => run(self),
-            Work::Act(run) => run(self, &pass),
+        let Ready { tool, prepared: Prepared { effect, work }, classes, summary } = ready;
+        // An agent can always learn why it is refused, and that is no activity.
+        let work = match work {
+            Work::Observe(run) if tool == STATUS_TOOL => {
+                return guarded(|| run(self)).unwrap_or_else(Reply::failure);
+            }
+            work => work,
+        };
+        let agent = self.caller.agent().unwrap_or_else(|| self.client.agent());
+        let intent = Intent { agent, tool, effect, classes, summary: &summary };
+        let calls = self.client.state::<RecentCalls>();
+        let number = (effect != Effect::Observe).then(|| calls.begin(tool));
+        let (started, mut app) = (Instant::now(), None);
+        let admitted = self.lease.admit(&intent);
+        // A refused call must not picture a person who has paused or taken control.
+        let reply = self.traced(tool, effect == Effect::Input && admitted.is_ok(), || {
+            let outcome = admitted.and_then(|pass| {
+                let outcome = guarded(|| match work {
+                    Work::Observe(run) => run(self),
+                    Work::Act(run) => run(self, &pass),
+                });
+                app = pass.app();
+                outcome.map_err(|error| pass.explain(error))
+            });
+            match outcome {
+                Ok(reply) if effect == Effect::Input => reply.or_delivered(Delivery::Unverified),
+                other => other.unwrap_or_else(Reply::failure),
+            }
         });
-        match outcome {
-            Ok(reply) if effect == Effect::Input => Ok(reply.or_delivered(Delivery::Unverified)),
-            Err(error) if pass.has_sent() => Err(error.after_sending()),
-            other => other,
-        }
+        let ms = started.elapsed().as_millis() as u64;
+        number.into_iter().for_each(|number| calls.end(number, &reply, ms));
+        let outcome = reply.error_code().map_or("ok", Code::token);
+        self.server.gate.record(&ActivityRow::new(&agent.name, tool, app.as_deref(), outcome, ms));
+        reply
     }
 
     /// Runs `work` on the desktop, with the refs of the client's active session.

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use deskrein_core::Result;
-use deskrein_core::backend::Backend;
+use deskrein_core::backend::{Backend, Panel, PanelEvents};
 
 /// Runs this process as a back end's worker if it was started as one.
 pub fn intercept() -> Option<ExitCode> {
@@ -20,10 +20,23 @@ pub fn connect() -> Result<Backend> {
     #[cfg(target_os = "linux")]
     return deskrein_linux::connect();
     #[cfg(not(any(windows, target_os = "linux")))]
-    {
-        let message = format!("deskrein has no desktop back end for {}.", std::env::consts::OS);
-        Err(deskrein_core::Error::unsupported(message))
-    }
+    Err(no_back_end())
+}
+
+/// Opens the control host's panel on that desktop.
+pub fn open_panel(_events: PanelEvents) -> Result<Box<dyn Panel>> {
+    #[cfg(windows)]
+    return deskrein_windows::open_panel(_events);
+    #[cfg(target_os = "linux")]
+    return deskrein_linux::open_panel(_events);
+    #[cfg(not(any(windows, target_os = "linux")))]
+    Err(no_back_end())
+}
+
+#[cfg(not(any(windows, target_os = "linux")))]
+fn no_back_end() -> deskrein_core::Error {
+    let message = format!("deskrein has no desktop back end for {}.", std::env::consts::OS);
+    deskrein_core::Error::unsupported(message)
 }
 
 /// Blocks until the process that started this one has ended. False if that cannot be watched.

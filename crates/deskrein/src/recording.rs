@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use deskrein_control::Effect;
 use deskrein_core::{Code, Delivery};
 use serde_json::{Value, json};
 
@@ -22,8 +21,9 @@ impl Call<'_> {
         Recording { trace, artifacts: asked.artifacts || (trace && settings.capture_screenshots) }
     }
 
-    /// Runs one call of `tool` and adds it to the trace, if its session is traced.
-    pub fn traced(&self, tool: &str, effect: Effect, run: impl FnOnce() -> Reply) -> Reply {
+    /// Runs one call of `tool` and adds it to the trace, if its session is traced. Only one that
+    /// `operates` apps is pictured.
+    pub fn traced(&self, tool: &str, operates: bool, run: impl FnOnce() -> Reply) -> Reply {
         let session = self.session();
         let Recording { trace, artifacts } = self.recording(&session);
         if !trace {
@@ -32,7 +32,7 @@ impl Call<'_> {
         // So that the file's first line is older than its first call. `record` reports a failure.
         let _ = self.server.trace();
         let number = CALLS.fetch_add(1, Ordering::Relaxed);
-        let pictured = artifacts && effect == Effect::Input;
+        let pictured = artifacts && operates;
         if pictured {
             let screenshot = self.keep_picture(&session, number, "before");
             let event = json!({

@@ -1,9 +1,9 @@
 //! What one server process holds, and what it holds for each client.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use deskrein_control::{Gate, Home, Settings, Trace};
+use deskrein_control::{Agent, Gate, Home, Settings, Trace};
 use deskrein_core::Result;
 use deskrein_desktop::{AppLimits, Screen};
 use parking_lot::Mutex;
@@ -22,10 +22,11 @@ pub struct Server {
 
 impl Server {
     pub fn new(tools: Toolbox, settings: Settings) -> Self {
+        let home = Home::from_env();
         Self {
             tools,
-            gate: Gate::default(),
-            home: Home::from_env(),
+            gate: crate::control::gate(settings.clone(), &home),
+            home,
             settings,
             screen: Mutex::default(),
             trace: Mutex::default(),
@@ -70,12 +71,20 @@ impl Server {
 
 /// What belongs to one client and no other: its sessions, refs and jobs.
 #[derive(Default)]
-pub struct Client(Mutex<Vec<Arc<dyn Any + Send + Sync>>>);
+pub struct Client {
+    agent: OnceLock<Agent>,
+    states: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+}
 
 impl Client {
+    /// Who it is: by default, the program that started this server.
+    pub fn agent(&self) -> &Agent {
+        self.agent.get_or_init(crate::control::parent_program)
+    }
+
     /// This client's one value of type `T`, made on first use.
     pub fn state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        let mut states = self.0.lock();
+        let mut states = self.states.lock();
         states.iter().find_map(|state| state.clone().downcast().ok()).unwrap_or_else(|| {
             let state = Arc::new(T::default());
             states.push(state.clone());

@@ -10,6 +10,8 @@ mod side_by_side;
 mod storage;
 mod strain;
 mod table;
+#[cfg(any(target_os = "linux", windows))]
+mod take_back;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -29,6 +31,8 @@ const SECTIONS: &[(&str, Section)] = &[
     ("actions", strain::actions),
     ("large", strain::large_windows),
     ("stopped", strain::stopped_app),
+    #[cfg(any(target_os = "linux", windows))]
+    ("take-back", take_back::run),
     ("shell", shell::run),
     ("files", storage::files),
     ("registry", storage::registry),

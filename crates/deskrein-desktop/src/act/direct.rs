@@ -30,6 +30,10 @@ fn failed(element: &Element, state: &str) -> Error {
 impl Act<'_> {
     /// Tries each of `actions` until the app takes one. `None` if certainly nothing happened.
     fn perform(&mut self, element: &mut Element, actions: &[Action]) -> Result<Option<Route>> {
+        // In any other window, the person can work on meanwhile.
+        if element.window.active {
+            self.permit.await_stillness()?;
+        }
         for action in actions {
             self.permit.check()?;
             match element.tree.perform(&element.node, action) {
@@ -184,6 +188,7 @@ impl Act<'_> {
         let index = match pick(&contents, element, value) {
             Err(error) if opened => {
                 self.perform(element, &[Action::Expand(false)])?;
+                self.settle()?;
                 return Err(error);
             }
             picked => picked?,

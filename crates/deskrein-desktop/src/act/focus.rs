@@ -112,7 +112,7 @@ impl Act<'_> {
     }
 
     pub(super) fn bring_to_keys(&mut self, window: &Window) -> Result<()> {
-        self.desktop.backend.input.check_reachable(Some(window))?;
+        self.reach(Some(window))?;
         self.permit.take_turn()?;
         let stack = self.desktop.stack()?;
         if stack.get(window.id).is_some_and(|now| needs_raising(now, &stack)) {

@@ -20,8 +20,9 @@ pub(super) struct Hands<'a> {
 }
 
 impl<'a> Act<'a> {
+    /// This may wait for the person, so check what matters once more before the first press.
     pub(super) fn hands(&self) -> Result<Hands<'a>> {
-        self.permit.take_turn()?;
+        self.permit.before_event()?;
         let (input, window) = (&*self.desktop.backend.input, self.window.clone());
         Ok(Hands { input, permit: self.permit, window, keyboard: None, held: Vec::new() })
     }
@@ -29,7 +30,7 @@ impl<'a> Act<'a> {
 
 impl<'a> Hands<'a> {
     fn sending(&self) -> Result<()> {
-        self.permit.check()?;
+        self.permit.before_event()?;
         self.permit.mark_sent();
         Ok(())
     }
@@ -93,7 +94,13 @@ impl<'a> Hands<'a> {
     /// Releases the last `count` things held, trying every one even if another fails.
     fn release(&mut self, count: usize) -> Result<()> {
         let mut outcome = Ok(());
-        for held in self.held.split_off(self.held.len().saturating_sub(count)).into_iter().rev() {
+        let held = self.held.split_off(self.held.len().saturating_sub(count));
+        if !held.is_empty() && !self.permit.may_release() {
+            // The call was stopped, so this is no whole click or key stroke.
+            self.held.clear();
+            return self.permit.check();
+        }
+        for held in held.into_iter().rev() {
             outcome = outcome.and(match held {
                 Held::Key(key) => self.keyboard().and_then(|keyboard| keyboard.key(key, Press::Up)),
                 Held::Button(button, count) => self.input.button(button, Press::Up, count),

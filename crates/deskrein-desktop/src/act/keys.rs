@@ -10,7 +10,7 @@ use super::focus::{Focus, not_actionable};
 use super::hands::Hands;
 use super::pointer::stopped_at;
 use super::ready::Need;
-use super::{Act, Manner, Outcome};
+use super::{Act, Manner, Outcome, all_sent};
 use crate::Desktop;
 use crate::query::LONGEST_TEXT;
 use crate::target::Target;
@@ -106,7 +106,10 @@ impl Act<'_> {
         for sent in 0..text.len() {
             let started = Instant::now();
             let check_field = in_field && started >= next_check;
-            let step = match self.strayed(focus, check_field) {
+            // Leave first: waiting for it could let the focus go after it was checked.
+            let strayed =
+                self.permit.before_event().and_then(|()| self.strayed(focus, check_field));
+            let step = match strayed {
                 Ok(Some(why)) => Err(not_actionable(format!("{why}."))),
                 Ok(None) => hands.type_first(&text[sent..]),
                 Err(error) => Err(error),
@@ -165,7 +168,15 @@ impl Act<'_> {
             self.press_in(&mut hands, focus, &keys, true)?;
         }
         self.send_text(&mut hands, focus, &text)?;
-        self.drain()?;
+        let stopped = |error: Error| match error.code {
+            Code::Cancelled => all_sent(&format!("Sent all {} characters.", text.len()), error),
+            _ => error,
+        };
+        // Reading back sends nothing, so the person may go on.
+        if !request.press_enter {
+            self.permit.rest();
+        }
+        self.drain().map_err(stopped)?;
 
         let wanted: String = text.iter().collect();
         let mut typed = Typed::Unread;
@@ -187,7 +198,8 @@ impl Act<'_> {
                     None => Typed::Unread,
                 };
                 Ok((!matches!(typed, Typed::Differs(_))).then_some(()))
-            })?;
+            })
+            .map_err(stopped)?;
             // Apps may reformat what is typed. Ignoring it altogether is never success.
             if let (Typed::Differs(after), Some(field)) = (&typed, &focus.field)
                 && (request.verify

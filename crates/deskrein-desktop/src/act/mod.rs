@@ -103,9 +103,15 @@ impl<'a> Act<'a> {
         }
     }
 
+    /// Fails if `window`, or the desktop at all, may not or cannot be operated.
+    pub fn reach(&self, window: Option<&Window>) -> Result<()> {
+        self.desktop.backend.input.check_reachable(window)?;
+        window.map_or(Ok(()), |window| self.permit.aim(window))
+    }
+
     /// Notes that input for `window` comes next. The first scene is what changes are told against.
     pub fn begin(&mut self, stack: Stack, mut scene: Scene, window: Option<&Window>) -> Result<()> {
-        self.desktop.backend.input.check_reachable(window)?;
+        self.reach(window)?;
         if let Some(window) = window {
             self.watch(window);
         }
@@ -156,7 +162,15 @@ impl<'a> Act<'a> {
     }
 
     /// Waits for the outcome and adds it to `headline`.
-    pub fn finish(mut self, headline: String, delivery: Delivery) -> Result<Outcome> {
+    pub fn finish(self, headline: String, delivery: Delivery) -> Result<Outcome> {
+        self.permit.rest();
+        self.conclude(headline.clone(), delivery).map_err(|error| match error.code {
+            Code::Cancelled => all_sent(&headline, error),
+            _ => error,
+        })
+    }
+
+    fn conclude(mut self, headline: String, delivery: Delivery) -> Result<Outcome> {
         let mut outcome = Outcome { text: headline, delivery };
         let Manner { observe, expect, .. } = self.manner;
         let mut answering = if *observe { self.settle()? } else { self.drain()? };
@@ -198,4 +212,9 @@ impl<'a> Act<'a> {
     fn read_back<T>(&self, look: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
         self.desktop.until(&self.signal, READ_BACK + self.event_delay, QUIET, look)
     }
+}
+
+/// `error` for a call that was stopped after the last of its input, which `done` describes.
+fn all_sent(done: &str, error: Error) -> Error {
+    Error { message: format!("{done} Stopped before the effect was read: {error}"), ..error }
 }

@@ -217,17 +217,29 @@ impl Desktop<'_> {
         hands.hold_keys(&request.modifiers)?;
         hands.hold_button(request.button, 1)?;
         *self.screen.last_click.lock() = Some((Instant::now(), from.point));
-        self.cancel.pause(request.holds.0)?;
-        for leg in path.windows(2) {
-            for step in 1..=steps as i32 {
-                self.cancel.pause(pace)?;
-                let along = |a: i32, b: i32| a + (b - a) * step / steps as i32;
-                hands.move_to(Point::new(along(leg[0].x, leg[1].x), along(leg[0].y, leg[1].y)))?;
+        let (mut reached, mut moves) = (from.point, 0);
+        let travel = || {
+            self.cancel.pause(request.holds.0)?;
+            for leg in path.windows(2) {
+                for step in 1..=steps as i32 {
+                    self.cancel.pause(pace)?;
+                    let along = |a: i32, b: i32| a + (b - a) * step / steps as i32;
+                    let next = Point::new(along(leg[0].x, leg[1].x), along(leg[0].y, leg[1].y));
+                    hands.move_to(next)?;
+                    (reached, moves) = (next, moves + 1);
+                }
             }
-        }
-        // The app under the pointer must have accepted the drop before the button comes up.
-        self.cancel.pause(request.holds.1.max(DRAG_STEP * 4))?;
-        hands.let_go()?;
+            // The app under the pointer must have accepted the drop before the button comes up.
+            self.cancel.pause(request.holds.1.max(DRAG_STEP * 4))?;
+            hands.let_go()
+        };
+        travel().map_err(|error| {
+            let (start, all) = (from.point, steps * legs);
+            let message = format!(
+                "The drag from {start} ended at {reached}, after {moves} of {all} moves: {error}"
+            );
+            Error { message, ..error }
+        })?;
         act.finish(
             format!("Dragged from {} to {}.{}", from.point, to.point, to.on()),
             Delivery::Unverified,
@@ -253,8 +265,11 @@ impl Desktop<'_> {
         hands.move_to(aim.point)?;
         act.confirm(&mut aim)?;
         hands.hold_keys(modifiers)?;
-        (0..*notches).try_for_each(|_| hands.wheel(*direction))?;
+        for done in 0..*notches as usize {
+            hands.wheel(*direction).map_err(|error| stopped_at(done, *notches as usize, error))?;
+        }
         hands.let_go()?;
+        permit.rest();
 
         let vertical = matches!(direction, Direction::Up | Direction::Down);
         let (axis, way) = (

@@ -131,7 +131,7 @@ impl Act<'_> {
                 format!("ACTIONABILITY_TIMEOUT: {element} is still {state} after {seconds} s.");
             Ok(Round::NotYet(Error::new(Code::Timeout, message)))
         };
-        self.desktop.backend.input.check_reachable(Some(&element.window))?;
+        self.reach(Some(&element.window))?;
         if let Some(dialog) = stack.blocker(&element.window) {
             let message = format!("{element} is blocked by {dialog}. Answer that first.");
             return Ok(Round::NotYet(Error::new(Code::ElementNotActionable, message)));
@@ -152,15 +152,15 @@ impl Act<'_> {
             return Ok(Round::Ready(None));
         }
 
-        self.permit.take_turn()?;
-        // While this call waited for its turn, another may have rearranged the windows.
-        if self
-            .desktop
-            .stack()?
-            .0
-            .iter()
-            .map(|w| (w.id, w.active))
-            .ne(stack.0.iter().map(|w| (w.id, w.active)))
+        // Meanwhile the person or another call may have rearranged the windows.
+        if self.permit.take_turn()?
+            || self
+                .desktop
+                .stack()?
+                .0
+                .iter()
+                .map(|w| (w.id, w.active))
+                .ne(stack.0.iter().map(|w| (w.id, w.active)))
         {
             self.permit.check()?;
             return Ok(Round::Again);

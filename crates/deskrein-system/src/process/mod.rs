@@ -1,5 +1,6 @@
 //! Listing processes, and ending the one that was meant.
 
+mod lineage;
 mod protected;
 pub(crate) mod table;
 #[cfg(unix)]
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 use deskrein_core::{Cancel, Code, Error, Result, text};
 use parking_lot::Mutex;
 
+pub use self::lineage::{Ancestor, ancestors};
 use self::os::Handle;
 use self::table::{Row, Table};
 #[cfg(unix)]
@@ -38,6 +40,22 @@ pub(crate) fn remember(pid: u32) {
         Ok(handle) => SHOWN.lock().insert(pid, handle.birth()),
         Err(_) => SHOWN.lock().remove(&pid),
     };
+}
+
+/// Ends `pid`, which must be a process of this program, and waits until it is gone.
+pub fn end_own(pid: u32) {
+    let Ok(handle) = Handle::open(pid) else { return };
+    let own_name = std::env::current_exe()
+        .ok()
+        .and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+    let is_ours = |row: &Row| {
+        row.is_called("deskrein") || own_name.as_ref().is_some_and(|name| row.is_called(name))
+    };
+    if Table::of(pid).is_ok_and(|table| table.rows().iter().any(is_ours))
+        && handle.end(true).is_ok()
+    {
+        comes_true(PATIENCE, || !handle.is_alive());
+    }
 }
 
 /// The order of a list.

@@ -76,6 +76,17 @@ impl Table {
         Ok(table)
     }
 
+    /// The parent of `pid`, and when `pid` began in seconds.
+    pub fn birth(&self, pid: u32) -> Option<(Option<u32>, u64)> {
+        let process = self.0.process(Pid::from_u32(pid))?;
+        Some((process.parent().map(Pid::as_u32), process.start_time()))
+    }
+
+    pub fn arguments(&self, pid: u32) -> Vec<String> {
+        let all = self.0.process(Pid::from_u32(pid)).map(Process::cmd).unwrap_or_default();
+        all.iter().skip(1).map(|argument| argument.to_string_lossy().into_owned()).collect()
+    }
+
     pub fn rows(&self) -> Vec<Row> {
         let live = self.0.processes().values().filter(|p| p.status() != ProcessStatus::Zombie);
         let row = |process: &Process| Row {

@@ -162,6 +162,7 @@ impl Shell {
         let mut environment = Environment::current();
         let folder = start_folder(request.cwd.as_deref(), environment.home())?;
         request.env.iter().for_each(|(name, value)| environment.set(name, value));
+        environment.set(deskrein_core::STARTED_BY_TOOL, "1");
         let start_with = |program: &PathBuf| {
             let stdin = match &request.stdin {
                 Some(text) => Stdin::Text(text.clone()),

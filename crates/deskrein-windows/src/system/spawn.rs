@@ -52,23 +52,29 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
 }
 
 /// The user's variables. Ours are the client's choice: too few, and with its secrets among them.
-struct Environment(*mut c_void);
+struct Environment(Vec<u16>);
 
 impl Environment {
+    /// With the mark of a program that a tool started.
     fn of_user() -> Option<Self> {
         let token = Process::current()?.token(TOKEN_QUERY | TOKEN_DUPLICATE | TOKEN_IMPERSONATE)?;
-        let mut block = std::ptr::null_mut();
-        // SAFETY: writes to a local.
-        unsafe { CreateEnvironmentBlock(&mut block, Some(*token), false) }
-            .ok()
-            .map(|()| Self(block))
-    }
-}
-
-impl Drop for Environment {
-    fn drop(&mut self) {
-        // SAFETY: the block came from `CreateEnvironmentBlock`.
-        let _ = unsafe { DestroyEnvironmentBlock(self.0) };
+        let (mut block, mut entries) = (std::ptr::null_mut(), Vec::new());
+        // SAFETY: writes to a local. The block is a row of terminated strings that ends in an empty
+        // one, and is copied before it is freed.
+        unsafe {
+            CreateEnvironmentBlock(&mut block, Some(*token), false).ok()?;
+            let mut next = PCWSTR(block.cast());
+            while !next.is_empty() {
+                entries.push(next.as_wide().to_vec());
+                next = PCWSTR(next.0.add(next.len() + 1));
+            }
+            let _ = DestroyEnvironmentBlock(block);
+        }
+        let mark = format!("{}=1", deskrein_core::STARTED_BY_TOOL);
+        let place =
+            entries.partition_point(|it| String::from_utf16_lossy(it).to_uppercase() < mark);
+        entries.insert(place, mark.encode_utf16().collect());
+        Some(Self([entries.join(&0), vec![0, 0]].concat()))
     }
 }
 
@@ -166,7 +172,7 @@ impl Suspended {
         startup.StartupInfo.cb = size_of::<STARTUPINFOEXW>() as u32;
         let flags =
             flags | CREATE_SUSPENDED | CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT;
-        let block = environment.map(|block| block.0.cast_const());
+        let block = environment.map(|block| block.0.as_ptr().cast::<c_void>());
         let folder = folder.as_ref().map_or(PCWSTR::null(), |folder| PCWSTR(folder.as_ptr()));
         let (line, startup) = (Some(PWSTR(line.as_mut_ptr())), (&raw const startup).cast());
         let mut made = PROCESS_INFORMATION::default();

@@ -10,7 +10,7 @@ use deskrein_core::{Error, Result};
 use interprocess::local_socket::Stream;
 use serde_json::{Map, Value};
 
-use super::socket::{Address, Request, Response};
+use super::socket::{Request, Response, address};
 use super::{keeper, print};
 use crate::tool::Reply;
 
@@ -32,7 +32,7 @@ pub struct Options {
 
 pub fn run(options: Options) -> Result<ExitCode> {
     let Some(tool) = options.tool else {
-        if let Ok(stream) = Address::for_this_desktop().and_then(|address| address.connect()) {
+        if let Ok(stream) = address().and_then(|address| address.connect()) {
             let _ = exchange(&stream, &Request::Stop);
         }
         return Ok(ExitCode::SUCCESS);
@@ -63,8 +63,10 @@ fn pairs(arguments: Vec<String>) -> Result<Map<String, Value>> {
 fn call(tool: String, arguments: Map<String, Value>) -> Result<ExitCode> {
     // A mistake in the settings is reported as that, not as a server that cannot be reached.
     crate::config::Config::current()?;
-    let stream = connect().map_err(|cause| Error::io("reach the background server", &cause))?;
-    let request = Request::Call { tool, arguments, folder: std::env::current_dir().ok() };
+    let address = address().map_err(|cause| Error::io("reach the background server", &cause))?;
+    let stream = address.connect_or_start(keeper::COMMAND)?;
+    let (folder, agent) = (std::env::current_dir().ok(), crate::control::parent_program());
+    let request = Request::Call { tool, arguments, folder, agent };
     let response = exchange(&stream, &request);
     let response = response.map_err(|cause| {
         Error::io("read the background server's answer", &cause).after_sending()
@@ -75,14 +77,6 @@ fn call(tool: String, arguments: Map<String, Value>) -> Result<ExitCode> {
     }
     print(&response.text);
     Ok(if response.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-}
-
-fn connect() -> io::Result<Stream> {
-    let address = Address::for_this_desktop()?;
-    address.connect().or_else(|_| {
-        let _only_starter = address.lock()?;
-        address.connect().or_else(|_| keeper::start().and_then(|()| address.connect()))
-    })
 }
 
 fn exchange(mut stream: &Stream, request: &Request) -> io::Result<Response> {

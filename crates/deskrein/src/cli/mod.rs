@@ -1,6 +1,7 @@
 //! The command line.
 
 mod call;
+mod control;
 mod keeper;
 mod reference;
 mod socket;
@@ -46,6 +47,8 @@ enum Command {
     Undo(undo::Options),
     /// Merge the trace files by time, as JSON lines or as a page with pictures
     TraceExport(trace_export::Options),
+    #[command(flatten)]
+    Control(control::Command),
     /// Keep the refs of `call` until idle
     #[command(name = keeper::COMMAND, hide = true)]
     Keeper,
@@ -65,6 +68,7 @@ pub fn run() -> ExitCode {
         Command::Tools(options) => reference::run(&options),
         Command::Undo(options) => Ok(undo::run(&options)),
         Command::TraceExport(options) => trace_export::run(&options),
+        Command::Control(command) => control::run(command),
         Command::Keeper => keeper::run(),
     };
     outcome.unwrap_or_else(|error| {

@@ -1,5 +1,6 @@
 //! The Model Context Protocol: the tool list, calls, cancellation and progress.
 
+mod notices;
 mod sampling;
 mod stdio;
 
@@ -50,9 +51,24 @@ impl Caller for McpCaller {
     }
 }
 
+// Logging is how clients of the older protocol versions learn that the person took control.
+#[allow(deprecated)]
 impl ServerHandler for Connection {
+    async fn on_initialized(&self, context: rmcp::service::NotificationContext<RoleServer>) {
+        self.client.state::<notices::Notices>().send_to(context.peer, &self.server.gate);
+    }
+
+    async fn set_level(
+        &self,
+        request: rmcp::model::SetLevelRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        self.client.state::<notices::Notices>().set_level(request.level);
+        Ok(())
+    }
+
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_logging().enable_tools().build())
             .with_server_info(Implementation::new("deskrein", crate::VERSION))
             .with_instructions(crate::tools::INSTRUCTIONS.trim_end())
     }

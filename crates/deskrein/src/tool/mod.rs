@@ -6,17 +6,18 @@
 mod arguments;
 mod reply;
 mod schema;
+mod summary;
 mod toolbox;
 
 use std::sync::OnceLock;
 
-pub use deskrein_control::Effect;
+pub use deskrein_control::{Class, Effect};
 use deskrein_core::{Error, Permit, Result};
 pub use reply::{Image, Reply};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-pub use toolbox::{Ready, Selection, Toolbox};
+pub use toolbox::{Ready, STATUS_TOOL, Selection, Toolbox};
 
 use crate::pipeline::Call;
 
@@ -49,6 +50,15 @@ pub trait Tool: DeserializeOwned + JsonSchema {
     /// Whether it is listed on this machine. Asked at every start, so it must be quick.
     fn available() -> bool {
         true
+    }
+
+    /// The classes of `[limits] confirm` that this call falls in, if it changes anything.
+    fn classes(&self) -> &'static [Class] {
+        match Self::SET {
+            Toolset::Desktop => &[Class::Input],
+            Toolset::Browser | Toolset::Devtools => &[Class::Browser],
+            Toolset::Common | Toolset::System => &[],
+        }
     }
 
     /// Checks what the schema cannot and gives the work to do. Touches nothing, so that a batch
@@ -123,6 +133,8 @@ impl Given<'_> {
     }
 }
 
+type Classed = (&'static [Class], Prepared);
+
 /// A [`Tool`] with its type erased.
 pub struct Declaration {
     pub name: &'static str,
@@ -135,7 +147,7 @@ pub struct Declaration {
     available: fn() -> bool,
     describe: fn() -> schema::Description,
     description: OnceLock<schema::Description>,
-    prepare: fn(Value, &Given) -> Result<Prepared>,
+    prepare: fn(Value, &Given) -> Result<Classed>,
 }
 
 impl Declaration {
@@ -151,7 +163,10 @@ impl Declaration {
             available: T::available,
             describe: schema::describe::<T>,
             description: OnceLock::new(),
-            prepare: |arguments, given| typed::<T>(arguments)?.prepare(given),
+            prepare: |arguments, given| {
+                let tool = typed::<T>(arguments)?;
+                Ok((tool.classes(), tool.prepare(given)?))
+            },
         }
     }
 

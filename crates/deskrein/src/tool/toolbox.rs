@@ -3,7 +3,7 @@
 use deskrein_core::{Code, Error, Result, text};
 use serde_json::{Map, Value};
 
-use super::{Declaration, Given, Prepared, Toolset, arguments};
+use super::{Class, Declaration, Given, Prepared, Toolset, arguments, summary};
 
 const SETS: [(&str, Toolset); 4] = [
     ("desktop", Toolset::Desktop),
@@ -14,6 +14,9 @@ const SETS: [(&str, Toolset); 4] = [
 
 /// Each of these runs any program, so excluding one excludes all.
 const SHELLS: [&str; 2] = ["Shell", "PowerShell"];
+
+/// The one tool that is never gated or left out.
+pub const STATUS_TOOL: &str = "ControlStatus";
 
 /// The user's choice of tools.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +33,9 @@ pub struct Selection {
 pub struct Ready {
     pub tool: &'static str,
     pub prepared: Prepared,
+    pub classes: &'static [Class],
+    /// What the person is shown if they must confirm it.
+    pub summary: String,
 }
 
 pub struct Toolbox {
@@ -57,7 +63,9 @@ impl Toolbox {
             _ => tool.set == Toolset::Common || sets.contains(&tool.set),
         };
         let kept = |tool: &&Declaration| {
-            named.contains(&tool.name) || (in_sets(tool) && !excluded.contains(&tool.name))
+            tool.name == STATUS_TOOL
+                || named.contains(&tool.name)
+                || (in_sets(tool) && !excluded.contains(&tool.name))
         };
         let chosen = all.iter().filter(kept).map(|tool| tool.name).collect();
         Ok(Self { all, chosen, shell_excluded })
@@ -95,7 +103,9 @@ impl Toolbox {
         }
         let coerced = arguments::coerce(tool.schema(), tool.aliases, arguments)?;
         let given = Given { tools: self, names: coerced.given };
-        Ok(Ready { tool: tool.name, prepared: (tool.prepare)(coerced.values.into(), &given)? })
+        let summary = summary::of(tool.set, &coerced.values, &given);
+        let (classes, prepared) = (tool.prepare)(coerced.values.into(), &given)?;
+        Ok(Ready { tool: tool.name, prepared, classes, summary })
     }
 }
 

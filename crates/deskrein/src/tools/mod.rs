@@ -2,6 +2,7 @@
 //! into the text that the model reads.
 
 mod batch;
+mod control_status;
 mod desktop;
 mod guide;
 mod session;
@@ -20,6 +21,7 @@ pub fn all() -> Vec<Declaration> {
         Declaration::of::<wait::Wait>(),
         Declaration::of::<batch::Batch>(),
         Declaration::of::<session::Session>(),
+        Declaration::of::<control_status::ControlStatus>(),
         Declaration::of::<guide::Guide>(),
     ];
     [desktop::all(), system::all(), storage::all(), common].into_iter().flatten().collect()

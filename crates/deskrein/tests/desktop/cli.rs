@@ -20,7 +20,8 @@ fn calls_from_a_shell_share_their_refs() {
     let call = |args: &[&str]| {
         let mut command = s.desktop.command(DESKREIN);
         home.adopt(&mut command);
-        command.env("DESKREIN_HOME", home.path()).env("DESKREIN_CALL_IDLE_SECONDS", "60");
+        command.env("DESKREIN_HOME", home.path().join("state"));
+        command.env("DESKREIN_CALL_IDLE_SECONDS", "60");
         run(command.current_dir(home.path()).arg("call").args(args))
     };
     let (status, form) = call(&["Snapshot"]);

@@ -151,8 +151,14 @@ fn with_no_display_the_desktop_tools_say_so() {
 fn filters_choose_the_tools() {
     let all = tools_with(&[]);
     assert_eq!(tools_with(&["serve"]), all);
-    assert_eq!(tools_with(&["serve", "--tools", "click, Snapshot"]), ["Snapshot", "Click"]);
-    assert_eq!(tools_with(&["--tools", "Click", "--exclude-tools", "Click"]), ["Click"]);
+    assert_eq!(
+        tools_with(&["serve", "--tools", "click, Snapshot"]),
+        ["Snapshot", "Click", "ControlStatus"]
+    );
+    assert_eq!(
+        tools_with(&["--tools", "Click", "--exclude-tools", "Click"]),
+        ["Click", "ControlStatus"]
+    );
     let mut rest = all.clone();
     rest.retain(|name| name != "Type" && name != "App");
     assert_eq!(tools_with(&["--exclude-tools", "Type,App"]), rest);

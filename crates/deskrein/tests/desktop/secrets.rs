@@ -1,4 +1,4 @@
-//! A password's value is in no result, log or trace.
+//! A password's value is in no result, log, activity row or trace.
 
 use crate::session::files_in;
 use crate::stage::*;
@@ -50,10 +50,11 @@ fn a_password_is_never_shown(s: &mut Stage) {
         s.call(tool, arguments).lacks("hunter").lacks("●").lacks("•");
     }
 
+    s.ok("ControlStatus", json!({})).lacks("hunter");
     s.server.close();
     assert!(!s.server.stderr().contains("hunter"));
     let files = files_in(s.server.home());
-    assert!(!files.is_empty());
+    assert!(files.iter().any(|path| path.ends_with("activity.jsonl")));
     for path in files.iter().filter(|path| path.is_file()) {
         let text = String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
         assert!(!text.contains("hunter"), "{}", path.display());

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::shared::{ReportArgs, filled, prepare_action};
-use crate::tool::{Effect, Given, Prepared, Reply, Tool, Toolset};
+use crate::tool::{Class, Effect, Given, Prepared, Reply, Tool, Toolset};
 
 #[derive(Clone, Copy, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -58,6 +58,14 @@ impl Tool for App {
     const SET: Toolset = Toolset::Desktop;
     const EFFECT: Effect = Effect::Input;
     const ALIASES: &'static [(&'static str, &'static str)] = &[("window", "name")];
+
+    fn classes(&self) -> &'static [Class] {
+        match self.mode {
+            Mode::Launch => &[Class::Launch],
+            Mode::LaunchExecutable => &[Class::Launch, Class::Shell],
+            _ => &[Class::Input],
+        }
+    }
 
     fn prepare(self, given: &Given) -> Result<Prepared> {
         let when = format!("with mode={}", json!(self.mode).as_str().unwrap_or_default());

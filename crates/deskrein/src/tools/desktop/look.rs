@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::shared::{filled, ten, yes};
 use crate::pipeline::Call;
-use crate::tool::{Effect, Given, Image, Prepared, Reply, Tool, Toolset};
+use crate::tool::{Class, Effect, Given, Image, Prepared, Reply, Tool, Toolset};
 
 /// Which part of the desktop, and a grid over its picture.
 #[derive(Deserialize, JsonSchema)]
@@ -122,6 +122,7 @@ impl Tool for Snapshot {
         };
         Prepared::observe(move |call| {
             let (text, picture) = call.with_desktop(|desktop| desktop.snapshot(&request))?;
+            picture.iter().for_each(|it| call.server.gate.flash(it.image.mapping.area));
             Ok(picture.map(image).into_iter().fold(Reply::text(text), Reply::with_image))
         })
     }
@@ -178,6 +179,10 @@ impl Tool for Screenshot {
     /// `save_path` writes a file, and may replace an earlier picture.
     const EFFECT: Effect = Effect::Change;
 
+    fn classes(&self) -> &'static [Class] {
+        &[Class::Write]
+    }
+
     fn prepare(self, given: &Given) -> Result<Prepared> {
         if !self.wait_for_change {
             given.refuse(&["wait_timeout"], "without wait_for_change")?;
@@ -214,6 +219,7 @@ impl Tool for Screenshot {
         };
         let take = move |call: &Call| {
             let picture = call.with_desktop(|desktop| desktop.screenshot(&request))?;
+            call.server.gate.flash(picture.image.mapping.area);
             let (at, now) = (picture.pointer, jiff::Timestamp::now());
             let Picture { header, hash, .. } = &picture;
             let text = format!(

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{journalled, keep, required};
 use crate::pipeline::Call;
-use crate::tool::{Effect, Given, Image, Prepared, Reply, Tool, Toolset};
+use crate::tool::{Class, Effect, Given, Image, Prepared, Reply, Tool, Toolset};
 
 const JPEG_QUALITY: u8 = 85;
 
@@ -90,6 +90,10 @@ impl Tool for FileSystem {
     const OPEN_WORLD: bool = false;
     const ALIASES: &'static [(&'static str, &'static str)] =
         &[("file_path", "path"), ("old_string", "old_text"), ("new_string", "new_text")];
+
+    fn classes(&self) -> &'static [Class] {
+        if self.mode == Mode::Delete { &[Class::Delete] } else { &[Class::Write] }
+    }
 
     fn prepare(mut self, given: &Given) -> Result<Prepared> {
         let mode = format!("{:?}", self.mode).to_lowercase();

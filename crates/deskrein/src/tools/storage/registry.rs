@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{journalled, keep, required};
-use crate::tool::{Effect, Given, Prepared, Reply, Tool, Toolset};
+use crate::tool::{Class, Effect, Given, Prepared, Reply, Tool, Toolset};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -76,6 +76,10 @@ impl Tool for Registry {
     const EFFECT: Effect = Effect::Change;
     const IDEMPOTENT: bool = true;
     const OPEN_WORLD: bool = false;
+
+    fn classes(&self) -> &'static [Class] {
+        &[Class::Registry]
+    }
 
     fn prepare(self, given: &Given) -> Result<Prepared> {
         let view = if matches!(self.view, Bits::Wow64) { View::Bits32 } else { View::Bits64 };

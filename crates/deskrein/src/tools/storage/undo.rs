@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{journal, journalled};
-use crate::tool::{Effect, Given, Prepared, Reply, Tool, Toolset};
+use crate::tool::{Class, Effect, Given, Prepared, Reply, Tool, Toolset};
 
 const LISTED: usize = 30;
 
@@ -32,6 +32,10 @@ impl Tool for Undo {
     const SET: Toolset = Toolset::System;
     const EFFECT: Effect = Effect::Change;
     const OPEN_WORLD: bool = false;
+
+    fn classes(&self) -> &'static [Class] {
+        &[Class::Write, Class::Delete, Class::Registry]
+    }
 
     fn prepare(self, given: &Given) -> Result<Prepared> {
         match self.mode {

@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use super::filled;
 use crate::pipeline::Call;
-use crate::tool::{Effect, Given, Image, Prepared, Reply, Tool, Toolset};
+use crate::tool::{Class, Effect, Given, Image, Prepared, Reply, Tool, Toolset};
 
 const JPEG_QUALITY: u8 = 85;
 
@@ -53,6 +53,10 @@ impl Tool for Clipboard {
     const SET: Toolset = Toolset::System;
     const EFFECT: Effect = Effect::Change;
     const IDEMPOTENT: bool = true;
+
+    fn classes(&self) -> &'static [Class] {
+        &[Class::Clipboard]
+    }
 
     fn prepare(self, given: &Given) -> Result<Prepared> {
         match self.mode {

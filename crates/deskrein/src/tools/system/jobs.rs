@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{SHELL, filled};
-use crate::tool::{Effect, Given, Prepared, Reply, Tool, Toolset};
+use crate::tool::{Class, Effect, Given, Prepared, Reply, Tool, Toolset};
 
 const JOB_ALIASES: &[(&str, &str)] = &[("id", "job_id")];
 /// How long `wait_for` waits unless `wait` says.
@@ -105,6 +105,10 @@ impl Tool for JobInput {
     const EFFECT: Effect = Effect::Change;
     const ALIASES: &'static [(&'static str, &'static str)] = JOB_ALIASES;
 
+    fn classes(&self) -> &'static [Class] {
+        &[Class::Shell]
+    }
+
     fn prepare(self, given: &Given) -> Result<Prepared> {
         if given.tools.shell_excluded() {
             let message = "JobInput is switched off with the shell in this server's settings.";
@@ -133,6 +137,10 @@ impl Tool for JobStop {
     const IDEMPOTENT: bool = true;
     const OPEN_WORLD: bool = false;
     const ALIASES: &'static [(&'static str, &'static str)] = JOB_ALIASES;
+
+    fn classes(&self) -> &'static [Class] {
+        &[Class::Kill]
+    }
 
     fn prepare(self, _: &Given) -> Result<Prepared> {
         Prepared::change(move |_, _| {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::filled;
-use crate::tool::{Effect, Given, Prepared, Reply, Tool, Toolset};
+use crate::tool::{Class, Effect, Given, Prepared, Reply, Tool, Toolset};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -47,6 +47,10 @@ impl Tool for Process {
     const NAME: &'static str = "Process";
     const SET: Toolset = Toolset::System;
     const EFFECT: Effect = Effect::Change;
+
+    fn classes(&self) -> &'static [Class] {
+        &[Class::Kill]
+    }
 
     fn prepare(self, given: &Given) -> Result<Prepared> {
         let name = filled(self.name);

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::{SHELL, filled};
 use crate::pipeline::Call;
-use crate::tool::{Effect, Given, Prepared, Reply, Tool, Toolset};
+use crate::tool::{Class, Effect, Given, Prepared, Reply, Tool, Toolset};
 
 /// Run a script in the user's POSIX shell; returns stdout, exit code and stderr. Each call is a new
 /// shell with no terminal. Use background for servers and anything over a minute.
@@ -59,6 +59,10 @@ impl Tool for Shell {
         cfg!(unix)
     }
 
+    fn classes(&self) -> &'static [Class] {
+        &[Class::Shell]
+    }
+
     fn prepare(self, given: &Given) -> Result<Prepared> {
         self.script.prepare(Interpreter::Posix, given)
     }
@@ -71,6 +75,10 @@ impl Tool for PowerShell {
 
     fn available() -> bool {
         cfg!(windows) || Interpreter::PowerShell.is_installed()
+    }
+
+    fn classes(&self) -> &'static [Class] {
+        &[Class::Shell]
     }
 
     fn prepare(self, given: &Given) -> Result<Prepared> {

@@ -1,0 +1,100 @@
+//! Ties the gate and the control host to this system: how the host is started and reached, and who
+//! the caller is.
+
+mod identity;
+mod recent;
+
+use std::io::{self, Read, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use deskrein_control::{Dial, Gate, Home, Host, Line, Settings};
+use deskrein_core::{Error, Result};
+pub use identity::{parent_program, refuse_if_started_by_tool};
+use interprocess::local_socket::Stream;
+use interprocess::local_socket::prelude::*;
+pub use recent::RecentCalls;
+
+use crate::socket::{Address, report};
+
+/// The command that runs the host.
+pub const HOST_COMMAND: &str = "control-host";
+
+/// A gate for this desktop.
+pub fn gate(settings: Settings, home: &Home) -> Gate {
+    Gate::new(settings, home.clone(), Arc::new(Dialler(home.clone())))
+}
+
+/// Runs as the control host.
+pub fn run_host() -> Result<ExitCode> {
+    let home = Home::from_env();
+    let open = || {
+        let (address, host) =
+            (address(&home)?, Host::open(home.clone(), crate::platform::open_panel)?);
+        let listener = address.listen().map_err(|cause| Error::io("listen for servers", &cause))?;
+        Ok((address, host, listener))
+    };
+    let (address, host, listener) = open().inspect_err(|error| report(Err(error)))?;
+    report(Ok(()));
+    // A server that vanishes while it connects is an error too, and must not end the listening.
+    let accept = move || (0..100).find_map(|_| listener.accept().ok());
+    host.run(std::iter::from_fn(accept).map(line));
+    address.withdraw();
+    Ok(ExitCode::SUCCESS)
+}
+
+/// There is one host for each user, desktop and state folder.
+fn address(home: &Home) -> Result<Address> {
+    let variable =
+        |name| std::env::var(name).ok().filter(|_| cfg!(target_os = "linux")).unwrap_or_default();
+    let (x11, wayland) = (variable("DISPLAY"), variable("WAYLAND_DISPLAY"));
+    let folder = home.path().map(|path| path.components().collect::<std::path::PathBuf>());
+    let folder = folder.unwrap_or_default().to_string_lossy().into_owned();
+    let folder = if cfg!(windows) { folder.to_lowercase() } else { folder };
+    let key = (x11.strip_suffix(".0").unwrap_or(&x11), wayland, folder);
+    Address::new("host", key).map_err(|cause| Error::io("find the control host", &cause))
+}
+
+struct Dialler(Home);
+
+impl Dial for Dialler {
+    fn connect(&self) -> Option<Line> {
+        address(&self.0).ok()?.connect().ok().map(line)
+    }
+
+    fn start(&self) -> Result<Line> {
+        address(&self.0)?.connect_or_start(HOST_COMMAND).map(line)
+    }
+
+    fn end(&self, pid: u32) {
+        deskrein_system::process::end_own(pid);
+    }
+}
+
+fn line(stream: Stream) -> Line {
+    let pid = stream
+        .peer_creds()
+        .ok()
+        .and_then(|peer| peer.pid())
+        .and_then(|pid| i64::from(pid).try_into().ok());
+    let stream = Arc::new(stream);
+    Line { reader: Box::new(Half(stream.clone())), writer: Box::new(Half(stream)), pid }
+}
+
+struct Half(Arc<Stream>);
+
+impl Read for Half {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        (&*self.0).read(buffer)
+    }
+}
+
+impl Write for Half {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        (&*self.0).write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -132,7 +132,7 @@ impl Act<'_> {
         }
         Ok(match text.as_str() {
             "" if then.outlines.is_empty() => {
-                "\nNo window changed. There was no tree to compare.".into()
+                "\nNo window opened or closed. There was no tree to compare.".into()
             }
             "" => "\nNo change seen.".into(),
             _ => format!("\nChanges:{text}"),

@@ -85,6 +85,7 @@ impl Prefix {
 pub struct Desktop {
     prefix: Prefix,
     dpi: u32,
+    _compositor: Service,
     _window_manager: Service,
     _x_server: Service,
     _lock: File,
@@ -101,6 +102,7 @@ impl Desktop {
         let desktop = Self {
             prefix: Prefix::new(lab, folder.clone(), Some(&display))?,
             dpi,
+            _compositor: start_compositor(&display)?,
             _window_manager: start_window_manager(&display)?,
             _x_server: x_server,
             _lock: lock,
@@ -182,6 +184,13 @@ fn start_window_manager(display: &str) -> Result<Service> {
     let mut openbox = Command::new("openbox");
     openbox.env("DISPLAY", display).args(["--sm-disable", "--startup", "echo ready"]);
     Ok(Service::start(&mut openbox)?.0)
+}
+
+/// Windows keeps the pixels of a covered window. Without this, X would have its app draw them again.
+fn start_compositor(display: &str) -> Result<Service> {
+    let mut xcompmgr = Command::new("xcompmgr");
+    detached(xcompmgr.env("DISPLAY", display).arg("-a"));
+    Ok(Service(xcompmgr.spawn().context("cannot start xcompmgr")?))
 }
 
 fn detached(command: &mut Command) -> &mut Command {

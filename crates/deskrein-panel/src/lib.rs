@@ -14,7 +14,7 @@ pub use art::icon;
 pub use overlay::{Overlay, Surfaces};
 pub use sheet::{PromptSheet, RowsSheet};
 pub use sprite::{Look, Probe, Sprite};
-pub use text::{Font, Mask, Typeface};
+pub use text::{Font, Mask, Remembering, Typeface};
 
 /// How long a new prompt takes no answer, so that a click meant for what was there gives none.
 pub const PROMPT_DELAY: Duration = Duration::from_millis(500);

@@ -1,5 +1,7 @@
 //! Other people's text, made safe to show and made to fit.
 
+use std::collections::HashMap;
+
 /// No screen has room for more characters in a line.
 const LONGEST_LINE: usize = 400;
 
@@ -20,6 +22,7 @@ impl Font {
 }
 
 /// A line of text as ink.
+#[derive(Clone)]
 pub struct Mask {
     /// Pixels in a row.
     pub width: i32,
@@ -36,6 +39,41 @@ pub trait Typeface {
 
     /// `text` on one line, [`Font::height`] high.
     fn line(&mut self, text: &str, font: Font) -> Mask;
+}
+
+/// A typeface that remembers its last lines. A notice says the same few things again and again.
+pub struct Remembering<Face> {
+    face: Face,
+    widths: HashMap<(String, Font), i32>,
+    lines: HashMap<(String, Font), Mask>,
+}
+
+impl<Face> Remembering<Face> {
+    /// One that has drawn nothing yet.
+    pub fn new(face: Face) -> Self {
+        Self { face, widths: HashMap::new(), lines: HashMap::new() }
+    }
+}
+
+fn recall<T: Clone>(
+    known: &mut HashMap<(String, Font), T>,
+    key: (String, Font),
+    make: impl FnOnce() -> T,
+) -> T {
+    if known.len() >= 48 {
+        known.clear();
+    }
+    known.entry(key).or_insert_with(make).clone()
+}
+
+impl<Face: Typeface> Typeface for Remembering<Face> {
+    fn width(&mut self, text: &str, font: Font) -> i32 {
+        recall(&mut self.widths, (text.into(), font), || self.face.width(text, font))
+    }
+
+    fn line(&mut self, text: &str, font: Font) -> Mask {
+        recall(&mut self.lines, (text.into(), font), || self.face.line(text, font))
+    }
 }
 
 /// `text` as one line of at most `limit` characters and an ellipsis. A character that would hide or

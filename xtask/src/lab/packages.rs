@@ -8,7 +8,7 @@ use crate::command::{self, Run};
 
 /// A screenless X server with a window manager.
 pub const DISPLAY: &[&str] =
-    &["fonts-dejavu-core", "openbox", "x11-xserver-utils", "xauth", "xvfb"];
+    &["fonts-dejavu-core", "openbox", "x11-xserver-utils", "xauth", "xcompmgr", "xvfb"];
 
 /// The accessibility bus, and the apps and toolkits that the Linux tests drive.
 pub const DESKTOP: &[&str] = deskrein_lab::DEBIAN_PACKAGES;

@@ -21,17 +21,17 @@ fn own_window(s: &Stage) -> Option<Window> {
     s.agent.windows.list().unwrap().into_iter().find(|window| window.pid == std::process::id())
 }
 
-/// Opens a prompt, switches to it and waits until its buttons light up.
-fn ask_and_switch(s: &Stage, id: u64) -> Window {
+/// Opens a prompt, waits until its buttons light up, and switches to it.
+fn ask_and_switch(s: &Stage, id: u64) {
     ask(s, id, "Program: /usr/bin/claude\nIt could see the screen, click, type and run commands.");
-    let window = wait_for("the prompt", || own_window(s));
     let allow = wait_for("its buttons", || s.person.prompt_buttons())[1];
-    s.person.click([allow[0], allow[1] - 50]);
-    wait_until("the focus", || own_window(s).is_some_and(|window| window.active));
     // No event says that it takes answers now.
     let opened = std::time::Instant::now();
     wait_until("its delay to pass", || opened.elapsed() > 2 * deskrein_panel::PROMPT_DELAY);
-    window
+    wait_until("the focus", || {
+        s.person.click([allow[0], allow[1] - 50]);
+        own_window(s).is_some_and(|window| window.active)
+    });
 }
 
 #[test]

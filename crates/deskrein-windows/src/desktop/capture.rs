@@ -84,7 +84,7 @@ impl Capture for Screen {
             Some(u32::from_le_bytes(*pixel.first_chunk()?) & 0xff_ffff)
         });
         // The duplication's last frame may still have the indicator in it.
-        let duplicated = (!veil.is_drawn()).then(|| self.duplicator.grab(area)).flatten();
+        let duplicated = (!veil.was_needed).then(|| self.duplicator.grab(area)).flatten();
         let duplicated = duplicated.filter(|pixels| !is_blank(pixels));
         self.duplicated.store(duplicated.is_some(), Ordering::Relaxed);
         let message = "Windows gives no picture of the screen. A remote desktop gives none while its \

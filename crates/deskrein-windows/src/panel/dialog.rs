@@ -44,11 +44,8 @@ impl Drop for Dialog {
 /// The font for text and the one for a heading.
 fn fonts(dpi: u32) -> [Owned<HFONT>; 2] {
     let normal = message_font(dpi);
-    [
-        normal,
-        LOGFONTW { lfHeight: normal.lfHeight * 4 / 3, lfWeight: FW_SEMIBOLD.0 as i32, ..normal },
-    ]
-    .map(create_font)
+    [normal, LOGFONTW { lfHeight: normal.lfHeight * 4 / 3, lfWeight: FW_BOLD.0 as i32, ..normal }]
+        .map(create_font)
 }
 
 impl Dialog {
@@ -149,8 +146,10 @@ fn make_prompt(prompt: &Prompt) -> Result<Dialog> {
         PROMPT_KEYS.into()
     };
 
-    let styles =
-        (WS_POPUP | WS_CAPTION | WS_SYSMENU, WS_EX_TOPMOST | WS_EX_APPWINDOW | WS_EX_DLGMODALFRAME);
+    let styles = (
+        WS_POPUP | WS_CAPTION | WS_SYSMENU,
+        WS_EX_TOPMOST | WS_EX_APPWINDOW | WS_EX_DLGMODALFRAME | WS_EX_NOACTIVATE,
+    );
     let (caption, size) = (format!("deskrein: {title}"), (inner + 2 * margin, row.bottom + margin));
     let keys = Rect {
         top: row.center().y - height_of(&note, *fonts[0], keys.width()) / 2,
@@ -256,6 +255,9 @@ impl Resident for Dialogs {
                 }
                 WM_TIMER => {
                     let _ = KillTimer(Some(dialog.window.raw()), message.wparam);
+                    // From now on the person may switch to it.
+                    let style = dialog.window.ex_style() & !WS_EX_NOACTIVATE.0;
+                    SetWindowLongW(dialog.window.raw(), GWL_EXSTYLE, style.cast_signed());
                     for button in [IDYES, IDNO].iter().filter_map(|id| dialog.control(id.0)) {
                         let _ = EnableWindow(button.raw(), true);
                     }

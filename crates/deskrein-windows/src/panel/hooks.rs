@@ -160,21 +160,25 @@ impl Watch {
             WM_XBUTTONUP => button(extra, Press::Up),
             WM_MOUSEWHEEL | WM_MOUSEHWHEEL => Stroke::Wheel,
             WM_MOUSEMOVE => {
-                return self.moved(Point::new(event.pt.x, event.pt.y), event.dwExtraInfo);
+                return self.moved(
+                    Point::new(event.pt.x, event.pt.y),
+                    event.dwExtraInfo,
+                    event.flags & LLMHF_INJECTED != 0,
+                );
             }
             _ => return,
         };
         self.tell(stroke, event.dwExtraInfo);
     }
 
-    fn moved(&self, to: Point, extra: usize) {
+    fn moved(&self, to: Point, extra: usize, injected: bool) {
         let mut from = POINT::default();
         // SAFETY: writes to a local. The pointer moves only once the hooks have returned.
         let _ = unsafe { GetCursorPos(&mut from) };
         let (from, now) = (Point::new(from.x, from.y), Instant::now());
         if extra == TAG {
-            self.moves.borrow_mut().note_ours(to, now);
-        } else if !self.moves.borrow().is_persons(from, to, now) {
+            self.moves.borrow_mut().note_ours(from, to, now);
+        } else if !self.moves.borrow().is_persons(from, to, injected, now) {
             return;
         }
         if self.told.replace(Some(to)) != Some(to) {
@@ -190,7 +194,7 @@ impl Resident for Watch {
     fn handle(&self, message: Message) -> Option<isize> {
         match message.id {
             WM_OUR_MOVE => {
-                self.moved(Point::new(message.wparam as i32, message.lparam as i32), TAG)
+                self.moved(Point::new(message.wparam as i32, message.lparam as i32), TAG, true)
             }
             // Waking from sleep is when a hook is most often late.
             WM_TIMER | WM_POWERBROADCAST => {

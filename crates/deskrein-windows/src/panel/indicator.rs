@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use deskrein_core::backend::{Indication, Input, Windows};
 use deskrein_core::{Point, Rect, Result};
-use deskrein_panel::{Look, Overlay};
+use deskrein_panel::{Look, Overlay, Remembering};
+use windows::Win32::Foundation::HWND;
 use windows::Win32::System::LibraryLoader::{GetModuleHandleW, GetProcAddress};
 use windows::Win32::UI::Accessibility::{HWINEVENTHOOK, SetWinEventHook};
 use windows::Win32::UI::WindowsAndMessaging::*;
@@ -34,7 +35,7 @@ pub struct Indicator {
 struct State {
     overlay: Overlay<Layer>,
     layers: Layers,
-    letters: Letters,
+    letters: Remembering<Letters>,
     /// How many captures need the layers off the screen.
     veils: u32,
     /// While it shows, the hook that says when another window may have come on top.
@@ -53,7 +54,7 @@ fn look() -> Look {
 unsafe extern "system" fn on_foreground(
     _: HWINEVENTHOOK,
     _: u32,
-    _: windows::Win32::Foundation::HWND,
+    _: HWND,
     _: i32,
     _: i32,
     _: u32,
@@ -62,10 +63,28 @@ unsafe extern "system" fn on_foreground(
     with_resident(|indicator: &Indicator| drop(indicator.window.post(WM_BURIED, 0, 0)));
 }
 
+/// The point of this [`WM_POINTER_MOVED`], or of the last that is queued behind it.
+fn last_move(window: Hwnd, x: usize, y: isize) -> Point {
+    let (mut last, mut next, id) =
+        (Point::new(x as i32, y as i32), MSG::default(), WM_POINTER_MOVED);
+    // SAFETY: writes to a local.
+    unsafe {
+        while PeekMessageW(&mut next, Some(window.raw()), id, id, PM_REMOVE).as_bool() {
+            // No filter keeps this one out.
+            if next.message == WM_QUIT {
+                PostQuitMessage(0);
+                break;
+            }
+            last = Point::new(next.wParam.0 as i32, next.lParam.0 as i32);
+        }
+    }
+    last
+}
+
 impl Indicator {
     pub fn new(window: Hwnd) -> Result<Self> {
         let (overlay, layers, letters) =
-            (Overlay::new(look()), Layers::new(window)?, Letters::new()?);
+            (Overlay::new(look()), Layers::new(window)?, Remembering::new(Letters::new()?));
         Ok(Self {
             window,
             state: RefCell::new(State { overlay, layers, letters, veils: 0, foreground: None }),
@@ -77,21 +96,17 @@ impl Indicator {
             // A locked desktop has no pointer to ask about.
             overlay.pointer = Devices::default().pointer().unwrap_or(overlay.pointer);
             overlay.indication = indication;
-            Ok(())
         })
     }
 
     pub fn flash(&self, area: Rect) {
-        let _ = self.change(|overlay| {
-            overlay.flash(area);
-            Ok(())
-        });
+        let _ = self.change(|overlay| overlay.flash(area));
     }
 
-    fn change(&self, change: impl FnOnce(&mut Overlay<Layer>) -> Result<()>) -> Result<()> {
+    fn change(&self, change: impl FnOnce(&mut Overlay<Layer>)) -> Result<()> {
         let State { overlay, layers, letters, foreground, .. } = &mut *self.state.borrow_mut();
         let was_active = overlay.is_active();
-        change(overlay)?;
+        change(overlay);
         if overlay.is_active() && (!was_active || overlay.displays.is_empty()) {
             overlay.displays.clear();
             overlay.displays = TopLevel.displays()?;
@@ -148,28 +163,7 @@ impl Resident for Indicator {
         }
         let outcome = match id {
             WM_POINTER_MOVED => {
-                // Of many moves in the queue, the last will do.
-                let mut last = MSG {
-                    wParam: windows::Win32::Foundation::WPARAM(wparam),
-                    ..Default::default()
-                };
-                last.lParam.0 = lparam;
-                let mut next = MSG::default();
-                // SAFETY: writes to a local.
-                while unsafe { PeekMessageW(&mut next, Some(window.raw()), id, id, PM_REMOVE) }
-                    .as_bool()
-                {
-                    if next.message == WM_QUIT {
-                        // SAFETY: takes no pointer.
-                        unsafe { PostQuitMessage(0) };
-                        break;
-                    }
-                    last = next;
-                }
-                self.change(|overlay| {
-                    overlay.pointer = Point::new(last.wParam.0 as i32, last.lParam.0 as i32);
-                    Ok(())
-                })
+                self.change(|overlay| overlay.pointer = last_move(window, wparam, lparam))
             }
             WM_BURIED | WM_DISPLAYCHANGE | WM_SETTINGCHANGE | WM_DPICHANGED => {
                 self.change(|overlay| {
@@ -177,7 +171,6 @@ impl Resident for Indicator {
                     if id != WM_BURIED || wparam == 1 {
                         overlay.displays.clear();
                     }
-                    Ok(())
                 })
             }
             WM_VEIL | WM_UNVEIL => {
@@ -190,10 +183,12 @@ impl Resident for Indicator {
                 if wparam == VEIL_TIMER {
                     self.veil(|_| 0);
                 }
-                self.change(|_| Ok(()))
+                self.change(|_| {})
             }
             _ => return None,
         };
-        Some(outcome.is_ok().into())
+        // There is nobody to tell; the next change tries again.
+        drop(outcome);
+        Some(self.state.borrow().layers.may_show().into())
     }
 }

@@ -1,16 +1,19 @@
 //! The indicator's layered windows.
 
+use std::time::{Duration, Instant};
+
 use deskrein_core::{Point, Rect, Result};
 use deskrein_panel::{Sprite, Surfaces};
 use windows::Win32::Foundation::{COLORREF, POINT, SIZE};
 use windows::Win32::Graphics::Dwm::{DWMWA_TRANSITIONS_FORCEDISABLED, DwmSetWindowAttribute};
 use windows::Win32::Graphics::Gdi::{AC_SRC_ALPHA, AC_SRC_OVER, BLENDFUNCTION};
+use windows::Win32::System::Registry::HKEY_LOCAL_MACHINE;
 use windows::Win32::UI::WindowsAndMessaging::*;
 
 use super::letters::Canvas;
 use super::{pump, veil};
 use crate::system::hwnd::Hwnd;
-use crate::system::refused;
+use crate::system::{refused, registry};
 
 pub struct Layer {
     window: Hwnd,
@@ -27,8 +30,14 @@ impl Drop for Layer {
 
 pub struct Layers {
     host: Hwnd,
+    excludes: bool,
     veiled: bool,
+    /// When a layer last left the screen.
+    left: Option<Instant>,
 }
+
+/// How long the screen may go on showing a window that was hidden.
+const AFTERGLOW: Duration = Duration::from_millis(200);
 
 const STILL: SET_WINDOW_POS_FLAGS =
     SET_WINDOW_POS_FLAGS(SWP_NOACTIVATE.0 | SWP_NOSIZE.0 | SWP_NOOWNERZORDER.0);
@@ -43,7 +52,7 @@ fn set_shown(window: Hwnd, shown: bool) -> Result<()> {
 impl Layers {
     pub fn new(host: Hwnd) -> Result<Self> {
         // A trial, so that captures know from the start whether they must ask us.
-        let mut layers = Self { host, veiled: false };
+        let mut layers = Self { host, excludes: can_exclude(), veiled: false, left: None };
         let (mut trial, dot) = (layers.create()?, Sprite { width: 1, height: 1, pixels: vec![0] });
         layers.paint(&mut trial, &dot, Point::default())?;
         Ok(layers)
@@ -52,23 +61,29 @@ impl Layers {
     /// Takes the `shown` layers off the screen for a capture, or puts them back.
     pub fn veil<'a>(&mut self, veiled: bool, shown: impl Iterator<Item = &'a mut Layer>) {
         if std::mem::replace(&mut self.veiled, veiled) != veiled {
-            shown.for_each(|layer| drop(set_shown(layer.window, !veiled)));
+            shown.for_each(|layer| drop(self.show(layer, true)));
         }
     }
 
+    /// Whether a veiled layer may still be in the screen's last frame.
+    pub fn may_show(&self) -> bool {
+        self.left.is_some_and(|when| when.elapsed() < AFTERGLOW)
+    }
+
     fn exclude_from_captures(&self, window: Hwnd) {
-        let mut affinity = 0;
-        // SAFETY: writes to a local.
-        unsafe {
-            let set = SetWindowDisplayAffinity(window.raw(), WDA_EXCLUDEFROMCAPTURE)
-                .and_then(|()| GetWindowDisplayAffinity(window.raw(), &mut affinity));
-            // Before Windows 10 2004 the call succeeds, and puts a black box in captures.
-            if set.is_err() || affinity != WDA_EXCLUDEFROMCAPTURE.0 {
-                let _ = SetWindowDisplayAffinity(window.raw(), WDA_NONE);
-                veil::mark_as_captured(self.host);
-            }
+        // SAFETY: takes no pointer.
+        let ask = || unsafe { SetWindowDisplayAffinity(window.raw(), WDA_EXCLUDEFROMCAPTURE) };
+        if !self.excludes || ask().is_err() {
+            veil::mark_as_captured(self.host);
         }
     }
+}
+
+/// Before Windows 10 2004, asking to be left out of captures succeeds and puts a black box in them.
+fn can_exclude() -> bool {
+    let key = r"SOFTWARE\Microsoft\Windows NT\CurrentVersion";
+    let build = registry::text(HKEY_LOCAL_MACHINE, key, "CurrentBuildNumber");
+    build.and_then(|build| build.parse::<u32>().ok()).is_some_and(|build| build >= 19041)
 }
 
 impl Surfaces for Layers {
@@ -105,7 +120,7 @@ impl Surfaces for Layers {
         };
         let (window, from) = (layer.window.raw(), POINT::default());
         // SAFETY: all pointers are to locals, and Windows copies the pixels.
-        unsafe {
+        let draw = || unsafe {
             let (source, key) = (Some(canvas.context), COLORREF(0));
             UpdateLayeredWindow(
                 window,
@@ -118,8 +133,15 @@ impl Surfaces for Layers {
                 Some(&blend),
                 ULW_ALPHA,
             )
-        }
-        .map_err(|cause| refused("draw the indicator", &cause))?;
+        };
+        // Should the exclusion be what Windows objects to, being seen matters more.
+        let unexcluded = |_| {
+            // SAFETY: takes no pointer.
+            let _ = unsafe { SetWindowDisplayAffinity(window, WDA_NONE) };
+            veil::mark_as_captured(self.host);
+            draw()
+        };
+        draw().or_else(unexcluded).map_err(|cause| refused("draw the indicator", &cause))?;
         veil::set_probe(layer.window, sprite.probe());
         if !std::mem::replace(&mut layer.excluded, true) {
             self.exclude_from_captures(layer.window);
@@ -134,6 +156,10 @@ impl Surfaces for Layers {
     }
 
     fn show(&mut self, layer: &mut Layer, shown: bool) -> Result<()> {
-        set_shown(layer.window, shown && !self.veiled)
+        let shown = shown && !self.veiled;
+        if !shown && layer.window.is_visible() {
+            self.left = Some(Instant::now());
+        }
+        set_shown(layer.window, shown)
     }
 }

@@ -110,7 +110,7 @@ impl Letters {
 
     fn font(&mut self, font: Font) -> HFONT {
         **self.fonts.entry(font).or_insert_with(|| {
-            let weight = if font.bold { FW_SEMIBOLD } else { FW_NORMAL }.0 as i32;
+            let weight = if font.bold { FW_BOLD } else { FW_NORMAL }.0 as i32;
             // ClearType's three channels are averaged, which is smoother than GDI's own grey.
             let quality = CLEARTYPE_QUALITY;
             create_font(LOGFONTW {

@@ -52,9 +52,20 @@ fn probe(layer: Hwnd) -> Option<Probe> {
     Some(Probe { at, colour: get(layer, PROBE_COLOUR) }).filter(|it| it.colour != 0)
 }
 
+/// The probes of the two layers of `host` that it hides last, or hid last. Reading a pixel of the
+/// screen takes a frame, so not all are looked at.
+fn last_probes(host: Hwnd) -> Vec<Probe> {
+    let mut layers = Hwnd::of_class(LAYER);
+    layers.retain(|layer| layer.thread() == host.thread());
+    layers.sort_by_cached_key(|layer| !layer.is_visible());
+    layers.into_iter().filter_map(probe).take(2).collect()
+}
+
 /// No indicator that would show in a capture is on the screen until this is dropped.
 pub struct Veil {
     hosts: Vec<Hwnd>,
+    /// Whether one was there a moment ago.
+    pub was_needed: bool,
 }
 
 impl Veil {
@@ -62,30 +73,24 @@ impl Veil {
     pub fn draw(pixel: impl Fn(Point) -> Option<u32>) -> Self {
         let mut hosts = Hwnd::of_class(HOST);
         hosts.retain(|host| get(*host, CAPTURED) != 0);
-        if hosts.is_empty() {
-            return Self { hosts };
-        }
-        for host in &hosts {
-            // SAFETY: the message carries nothing.
-            let _ = unsafe { host.send(WM_VEIL, 0, 0, PATIENCE) };
-        }
-        // Hidden layers keep their probes, so this also covers one that went just before.
-        let mut probes: Vec<_> = Hwnd::of_class(LAYER).into_iter().filter_map(probe).collect();
-        let until = Instant::now() + PATIENCE;
-        loop {
-            probes.retain(|probe| pixel(probe.at) == Some(probe.colour));
-            if probes.is_empty() || Instant::now() >= until {
-                return Self { hosts };
+        let mut probes = Vec::new();
+        for &host in &hosts {
+            let last = last_probes(host);
+            // SAFETY: the message carries nothing. The answer says whether anything had to go.
+            if unsafe { host.send(WM_VEIL, 0, 0, PATIENCE) }.is_ok_and(|answer| answer != 0) {
+                probes.extend(last);
             }
-            // SAFETY: takes no pointer. It returns with the next frame.
-            let _ = unsafe { DwmFlush() };
-            let _ = Cancel::default().pause(BETWEEN_LOOKS);
         }
-    }
-
-    /// Whether any host had to be asked.
-    pub fn is_drawn(&self) -> bool {
-        !self.hosts.is_empty()
+        let (until, was_needed) = (Instant::now() + PATIENCE, !probes.is_empty());
+        while !probes.is_empty() && Instant::now() < until {
+            // SAFETY: takes no pointer. It returns with the next frame, but at once under Wine.
+            let _ = unsafe { DwmFlush() };
+            probes.retain(|probe| pixel(probe.at) == Some(probe.colour));
+            if !probes.is_empty() {
+                let _ = Cancel::default().pause(BETWEEN_LOOKS);
+            }
+        }
+        Self { hosts, was_needed }
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use deskrein_core::backend::{Indication, Input, Windows};
 use deskrein_core::{Point, Rect, Result};
-use deskrein_panel::{Look, Overlay};
+use deskrein_panel::{Look, Overlay, Remembering};
 
 use super::layers::{Layer, Layers};
 use super::watch::Watch;
@@ -29,7 +29,7 @@ struct Indicator {
     x: X11,
     overlay: Overlay<Layer>,
     layers: Layers,
-    fonts: Fonts,
+    fonts: Remembering<Fonts>,
     /// Whether the monitors and the look are known to be as we have them.
     surveyed: bool,
     /// What the watch was last told: whether anything shows, and whether an agent works.
@@ -40,7 +40,7 @@ pub(super) fn run(x: X11, watch: &Watch, inbox: &Receiver<Order>) {
     let mut indicator = Indicator {
         overlay: Overlay::new(Look::Solid),
         layers: Layers::new(x.clone()),
-        fonts: Fonts::default(),
+        fonts: Remembering::new(Fonts::default()),
         surveyed: false,
         attended: (false, false),
         x,

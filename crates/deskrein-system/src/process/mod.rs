@@ -52,7 +52,7 @@ pub fn end_own(pid: u32) {
         row.is_called("deskrein") || own_name.as_ref().is_some_and(|name| row.is_called(name))
     };
     if Table::of(pid).is_ok_and(|table| table.rows().iter().any(is_ours))
-        && handle.end(true).is_ok()
+        && os::end(&[&handle], true).iter().all(|ended| ended.is_ok())
     {
         comes_true(PATIENCE, || !handle.is_alive());
     }

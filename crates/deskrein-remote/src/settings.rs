@@ -2,10 +2,11 @@
 //! `config.toml`.
 
 use std::fmt;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use deskrein_core::Error;
 use deskrein_core::text::quote_start;
 use ipnet::IpNet;
 use url::Url;
@@ -102,6 +103,78 @@ impl Default for Settings {
             debug: false,
         }
     }
+}
+
+impl Settings {
+    /// Whether OAuth is offered.
+    pub fn offers_oauth(&self) -> bool {
+        self.oauth.unwrap_or(self.key.is_some() || self.client_id.is_some())
+    }
+
+    /// Whether every client must prove who it is.
+    pub fn needs_credential(&self) -> bool {
+        self.key.is_some() || self.offers_oauth()
+    }
+
+    /// The addresses to listen on, if it is safe to serve with these settings. Binds nothing.
+    pub fn check(&self) -> deskrein_core::Result<Vec<IpAddr>> {
+        let refuse = |message: &str| Err(Error::invalid(message));
+        if self.certificate.is_some() != self.private_key.is_some() {
+            return refuse("--ssl-certfile and --ssl-keyfile go together. Give both or neither.");
+        }
+        if self.client_id.is_some() != self.client_secret.is_some() {
+            return refuse("--oauth-client-id and --oauth-client-secret go together.");
+        }
+        if let Some(bad) = self.cors_origins.iter().find(|text| origin(text).is_none()) {
+            return refuse(&format!(
+                "cors_origins holds {}. List each origin, such as https://app.example.com; a \
+                 wildcard would let every web page call.",
+                quote_start(bad, 60)
+            ));
+        }
+        if let Some(bad) = self.redirect_uris.iter().find(|uri| !crate::oauth::is_redirect(uri)) {
+            let bad = quote_start(bad, 60);
+            return refuse(&format!("oauth_redirect_uris holds {bad}, which is no https URL."));
+        }
+        let addresses = self.addresses()?;
+        let exposure = match &self.public_url {
+            Some(url) => Some(format!("--public-url {url}")),
+            None if addresses.iter().all(IpAddr::is_loopback) => None,
+            None => Some(format!("--host {}", self.host)),
+        };
+        match exposure.filter(|_| !self.needs_credential() && !self.allow_insecure_remote) {
+            Some(exposure) => refuse(&format!(
+                "With {exposure}, anyone who reaches this server could operate this computer. \
+                 Run `deskrein auth` to make a key, or pass --allow-insecure-remote."
+            )),
+            None => Ok(addresses),
+        }
+    }
+
+    fn addresses(&self) -> deskrein_core::Result<Vec<IpAddr>> {
+        if self.host.eq_ignore_ascii_case("localhost") {
+            return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]);
+        }
+        let found = (self.host.trim_matches(['[', ']']), 0).to_socket_addrs();
+        let mut all: Vec<_> = found.into_iter().flatten().map(|address| address.ip()).collect();
+        all.sort();
+        all.dedup();
+        if all.is_empty() {
+            let host = quote_start(&self.host, 60);
+            return Err(Error::invalid(format!(
+                "--host {host} is no address or known name. Give it without a scheme or port."
+            )));
+        }
+        Ok(all)
+    }
+}
+
+/// An origin as a browser sends it, so that two can be compared.
+pub(crate) fn origin(text: &str) -> Option<String> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.path(), "" | "/"))?;
+    let host = url.host_str().filter(|host| !host.contains('*') && url.username().is_empty())?;
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    Some(format!("{}://{host}{port}", url.scheme()))
 }
 
 /// An address or a CIDR range. The error completes a sentence that starts with a setting's name.

@@ -37,6 +37,8 @@ pub struct PictureRequest {
     pub grid: Option<(u32, u32)>,
     /// The size limits.
     pub limits: Limits,
+    /// The largest share of its width that it keeps, where no limit is set.
+    pub scale: Option<f64>,
     /// The file format.
     pub format: Format,
     /// JPEG quality.
@@ -55,6 +57,7 @@ impl Default for PictureRequest {
             marks: false,
             grid: None,
             limits: Limits::default(),
+            scale: None,
             format: Format::Auto,
             quality: 85,
             for_file: false,
@@ -295,6 +298,10 @@ fn render(
     let mut limits = request.limits;
     if request.for_file {
         limits.max_width.get_or_insert(frame.width);
+    }
+    if let (Some(scale), None, None) = (request.scale, limits.max_width, limits.max_height) {
+        let usual = limits.size(frame.width, frame.height).0;
+        limits.max_width = Some(usual.min((f64::from(frame.width) * scale) as u32).max(1));
     }
     let mut changed = imaging::fit(frame, limits)?;
     if let Some((columns, rows)) = request.grid {

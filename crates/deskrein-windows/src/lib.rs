@@ -25,3 +25,5 @@ pub use panel::open_panel;
 pub use system::process::{Identity, wait_for_parent_exit};
 #[cfg(windows)]
 pub use system::spawn::{spawn_detached, spawn_outside_jobs};
+#[cfg(windows)]
+pub use worker::set_timeouts;

@@ -3,6 +3,8 @@
 mod cli;
 mod config;
 mod control;
+mod http;
+mod idempotency;
 mod mcp;
 mod paths;
 mod pipeline;
@@ -11,6 +13,7 @@ mod recording;
 mod server;
 mod session;
 mod socket;
+mod time_limit;
 mod tool;
 mod tools;
 

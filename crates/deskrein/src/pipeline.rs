@@ -8,12 +8,14 @@ use std::time::Instant;
 use deskrein_control::{ActivityRow, Agent, Effect, Intent, Lease};
 use deskrein_core::{Cancel, Code, Delivery, Error, Result};
 use deskrein_desktop::Desktop;
+use deskrein_remote::Scopes;
 use serde_json::{Map, Value};
 
 use crate::control::RecentCalls;
 use crate::server::{Client, Server};
 use crate::session::{Session, Sessions};
 use crate::tool::{Prepared, Ready, Reply, STATUS_TOOL, Work};
+use crate::{idempotency, time_limit};
 
 /// The far end of a call, as a tool may talk to it.
 pub trait Caller: Sync {
@@ -28,6 +30,11 @@ pub trait Caller: Sync {
     /// Who calls, where several share one client.
     fn agent(&self) -> Option<&Agent> {
         None
+    }
+
+    /// What the caller's credential allows.
+    fn scopes(&self) -> Scopes {
+        Scopes::ALL
     }
 
     /// Has the caller's model answer what `request` gives, its instructions and its message.
@@ -59,14 +66,25 @@ impl<'a> Call<'a> {
     /// Takes one request through the whole path.
     pub fn answer(&self, tool: &str, arguments: Map<String, Value>) -> Reply {
         match guarded(|| self.server.tools.prepare(tool, arguments)) {
-            Ok(ready) => self.run(ready),
+            Ok(ready) => {
+                let limit = self.server.tuning.tool_timeout;
+                time_limit::within(limit, ready.tool, &self.cancel, || self.run(ready))
+            }
             Err(error) => Reply::failure(error),
         }
     }
 
     /// Gates, runs and records a validated request.
-    pub fn run(&self, ready: Ready) -> Reply {
-        let Ready { tool, prepared: Prepared { effect, work }, classes, summary } = ready;
+    pub fn run(&self, mut ready: Ready) -> Reply {
+        if !self.caller.scopes().allow(ready.needs) {
+            let message = format!("This call needs a token with the scope: {}.", ready.needs);
+            return Reply::failure(Error::new(Code::PolicyDenied, message));
+        }
+        idempotency::once(self.client, ready.key.take(), || self.run_anew(ready))
+    }
+
+    fn run_anew(&self, ready: Ready) -> Reply {
+        let Ready { tool, prepared: Prepared { effect, work }, classes, summary, .. } = ready;
         // An agent can always learn why it is refused, and that is no activity.
         let work = match work {
             Work::Observe(run) if tool == STATUS_TOOL => {
@@ -76,7 +94,7 @@ impl<'a> Call<'a> {
         };
         let agent = self.caller.agent().unwrap_or_else(|| self.client.agent());
         let intent = Intent { agent, tool, effect, classes, summary: &summary };
-        let calls = self.client.state::<RecentCalls>();
+        let calls = RecentCalls::of(self.client);
         let number = (effect != Effect::Observe).then(|| calls.begin(tool));
         let (started, mut app) = (Instant::now(), None);
         let admitted = self.lease.admit(&intent);

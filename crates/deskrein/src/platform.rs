@@ -14,7 +14,9 @@ pub fn intercept() -> Option<ExitCode> {
 }
 
 /// Connects to the desktop that this process runs in.
-pub fn connect() -> Result<Backend> {
+pub fn connect(_tuning: &crate::config::Tuning) -> Result<Backend> {
+    #[cfg(windows)]
+    deskrein_windows::set_timeouts(_tuning.uia_connection_timeout, _tuning.uia_transaction_timeout);
     #[cfg(windows)]
     return deskrein_windows::connect();
     #[cfg(target_os = "linux")]

@@ -155,6 +155,24 @@ pub(super) fn get(mut url: Url, guard: &Guard, until: Instant, cancel: &Cancel) 
     ))
 }
 
+pub(super) fn get_exactly(
+    url: &Url,
+    largest: u64,
+    guard: &Guard,
+    until: Instant,
+) -> Result<Vec<u8>> {
+    let (response, mut bytes) = (request(url, guard, until)?, Vec::new());
+    let (status, name) = (response.status(), text::quote_start(url.as_str(), 200));
+    if status != 200 {
+        return Err(Error::new(Code::IoError, format!("{name} answered HTTP {status}.")));
+    }
+    let read = response.into_body().into_reader().take(largest + 1).read_to_end(&mut bytes);
+    if read.map_err(|cause| failure(url, cause.into()))? as u64 > largest {
+        return Err(Error::new(Code::TooLarge, format!("{name} is over {largest} bytes.")));
+    }
+    Ok(bytes)
+}
+
 fn read(url: Url, body: ureq::Body) -> Result<Body> {
     let too_large = || {
         let message = format!("The page is over {} MB. Download it in the shell.", LARGEST >> 20);

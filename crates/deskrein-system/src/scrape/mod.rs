@@ -26,6 +26,13 @@ pub fn check_url(url: &str) -> Result<()> {
     fetch::parse(url).map(drop)
 }
 
+/// The body at `url` itself, of at most `largest` bytes. A redirect is a failure.
+pub fn document(url: &str, largest: u64, guard: Guard, cancel: &Cancel) -> Result<Vec<u8>> {
+    let (url, patience) = (fetch::parse(url)?, PATIENCE / 4);
+    let get = move || fetch::get_exactly(&url, largest, &guard, Instant::now() + patience);
+    deadline::within(patience, "The document did not arrive in time.", cancel, get)
+}
+
 /// A page's text.
 pub struct Page {
     /// Where it came from.

@@ -4,7 +4,6 @@
 //! something to come back for: output that did not fit, or a result that nobody received.
 
 mod environment;
-mod idempotency;
 mod interpreter;
 mod job;
 mod output;
@@ -17,7 +16,7 @@ mod windows;
 use std::collections::VecDeque;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use deskrein_core::{Cancel, Code, Delivery, Error, Result, text};
@@ -121,39 +120,36 @@ impl Jobs {
     }
 }
 
-/// The commands and jobs of one server. Jobs end when its process does, however that ends.
+static SUPERVISOR: LazyLock<os::Supervisor> = LazyLock::new(os::Supervisor::default);
+
+/// The commands and jobs of one client. Jobs end when it is dropped, and when the process ends,
+/// however that ends.
 ///
 /// On Unix that takes a second process: the program's `main` must begin with
 /// `watchdog::intercept`.
 #[derive(Default)]
 pub struct Shell {
-    supervisor: os::Supervisor,
     jobs: Mutex<Jobs>,
-    outcomes: idempotency::Outcomes,
+}
+
+impl Drop for Shell {
+    fn drop(&mut self) {
+        let jobs = std::mem::take(&mut self.jobs.get_mut().all);
+        // A job may take a second to end, which whoever drops this must not wait for.
+        for (_, job) in jobs.into_iter().filter(|(_, job)| job.state().exit.is_none()) {
+            let _ = std::thread::Builder::new().spawn(move || job.stop());
+        }
+    }
 }
 
 impl Shell {
     /// Runs a command for up to `timeout`, or starts it as a job.
-    ///
-    /// A call that repeats an `idempotency_key` gets the first one's outcome and runs nothing.
-    pub fn run(
-        &self,
-        request: &Request,
-        timeout: Duration,
-        idempotency_key: Option<&str>,
-        cancel: &Cancel,
-    ) -> Result<String> {
-        let run = || {
-            cancel.check()?;
-            if request.background {
-                self.run_as_job(request)
-            } else {
-                self.run_to_end(request, timeout, cancel)
-            }
-        };
-        match idempotency_key {
-            Some(key) => self.outcomes.once(key, request, run),
-            None => run(),
+    pub fn run(&self, request: &Request, timeout: Duration, cancel: &Cancel) -> Result<String> {
+        cancel.check()?;
+        if request.background {
+            self.run_as_job(request)
+        } else {
+            self.run_to_end(request, timeout, cancel)
         }
     }
 
@@ -173,7 +169,7 @@ impl Shell {
             let (mut command, script) =
                 request.interpreter.command(program, &request.command, has_input, &environment)?;
             command.current_dir(&folder);
-            Job::start(&self.supervisor, command, &request.command, stdin, script)
+            Job::start(&SUPERVISOR, command, &request.command, stdin, script)
         };
         // The Store's pwsh may refuse to join a job object, and a policy may forbid one program.
         let programs = request.interpreter.programs(&environment)?;
@@ -255,7 +251,7 @@ impl Shell {
         })
     }
 
-    /// Whether the server's end would cut a job short.
+    /// Whether its end would cut a job short.
     pub fn has_running_jobs(&self) -> bool {
         self.jobs.lock().running() > 0
     }

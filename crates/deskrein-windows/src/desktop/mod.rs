@@ -41,7 +41,11 @@ pub fn intercept() -> Option<ExitCode> {
     let _ = unsafe { SetProcessDpiAwarenessContext(DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2) };
     let mut args = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned());
     match (args.next()?.as_str(), args.next()?) {
-        (trees::COMMAND, pid) => crate::tree::serve(pid.parse().ok()?),
+        (trees::COMMAND, pid) => {
+            let mut time = || Some(std::time::Duration::from_millis(args.next()?.parse().ok()?));
+            crate::worker::set_timeouts(time(), time());
+            crate::tree::serve(pid.parse().ok()?)
+        }
         (apps::COMMAND, id) => apps::launch_and_exit(&id),
         _ => None,
     }

@@ -14,9 +14,9 @@ use windows::Win32::System::Threading::DETACHED_PROCESS;
 use super::{access, events};
 use crate::system::hwnd::Hwnd;
 use crate::worker::pool::{Pool, Started};
-use crate::worker::{Look, PATIENCE};
+use crate::worker::{Look, connection_time, patience};
 
-/// The first argument of a worker. The second is the id of its app's process.
+/// The first argument of a worker. The id of its app's process and both timeouts follow.
 pub const COMMAND: &str = "--windows-tree-worker";
 
 /// Browsers gather changes to a page before they pass them on.
@@ -26,13 +26,14 @@ pub struct Trees(Arc<Pool>);
 
 impl Trees {
     pub fn new() -> Self {
-        Self(Arc::new(Pool::new(Box::new(start), PATIENCE)))
+        Self(Arc::new(Pool::new(Box::new(start), patience())))
     }
 }
 
 fn start(app: u32) -> io::Result<Started> {
     let mut child = Command::new(std::env::current_exe()?)
         .args([COMMAND, &app.to_string()])
+        .args([connection_time(), patience()].map(|time| time.as_millis().to_string()))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .creation_flags(DETACHED_PROCESS.0)

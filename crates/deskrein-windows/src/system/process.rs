@@ -148,6 +148,11 @@ impl Identity {
         Process::inspect(pid).and_then(read).ok_or_else(unknown)
     }
 
+    /// The user's security identifier.
+    pub fn user(&self) -> &str {
+        &self.user
+    }
+
     /// Whether it is the user of `other`, with no more rights.
     pub(super) fn is_within(&self, other: &Self) -> bool {
         self.user == other.user && self.integrity <= other.integrity

@@ -19,10 +19,12 @@ use super::report;
 use crate::rules::text::from_wide;
 use crate::system::hwnd::Hwnd;
 use crate::system::process::Process;
-use crate::worker::{PATIENCE, stalled};
+use crate::worker::{patience, stalled};
 
 /// Just inside the server's patience, so that the worker can say what happened and live on.
-pub const DEADLINE: Duration = PATIENCE.saturating_sub(Duration::from_millis(200));
+pub fn deadline() -> Duration {
+    patience() - Duration::from_millis(200).min(patience() / 5)
+}
 
 /// Sends a message that carries no pointer into this process. A window that is gone answers 0.
 pub fn send(window: Hwnd, message: u32, wparam: usize, lparam: isize) -> Result<isize> {
@@ -34,7 +36,7 @@ pub fn send(window: Hwnd, message: u32, wparam: usize, lparam: isize) -> Result<
 /// As for [`Hwnd::send`].
 pub unsafe fn send_with(window: Hwnd, message: u32, wparam: usize, lparam: isize) -> Result<isize> {
     // SAFETY: the caller's promise.
-    match unsafe { window.send(message, wparam, lparam, DEADLINE) } {
+    match unsafe { window.send(message, wparam, lparam, deadline()) } {
         Ok(answer) => {
             report::progress();
             Ok(answer)

@@ -8,8 +8,8 @@ pub mod protocol;
 #[cfg(test)]
 pub mod tests;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use deskrein_core::backend::{Action, Children, Details, Hit, Performed, Span, WindowTree};
@@ -20,8 +20,23 @@ use pool::Pool;
 use protocol::{Question, Request};
 use serde::de::DeserializeOwned;
 
+/// The person's own timeouts, for reaching an app and for its progress.
+static TIMEOUTS: OnceLock<[Option<Duration>; 2]> = OnceLock::new();
+
+/// Replaces the built-in timeouts for calls into apps, for the life of this process.
+pub fn set_timeouts(connection: Option<Duration>, progress: Option<Duration>) {
+    let _ = TIMEOUTS.set([connection, progress]);
+}
+
+/// How long reaching an app may take. By default it leaves time to read the window in another way.
+pub fn connection_time() -> Duration {
+    TIMEOUTS.get().and_then(|set| set[0]).unwrap_or(Duration::from_secs(2))
+}
+
 /// How long an app may make no progress.
-pub const PATIENCE: Duration = Duration::from_secs(5);
+pub fn patience() -> Duration {
+    TIMEOUTS.get().and_then(|set| set[1]).unwrap_or(Duration::from_secs(5))
+}
 
 /// An app did not answer. [`Look`] adds which.
 pub fn stalled() -> Error {
@@ -68,7 +83,7 @@ impl Look {
                     "The app of {window} (pid {}) has not answered for {} s; it is busy or frozen. \
                      Other apps and Screenshot still work. Try again later.",
                     window.pid,
-                    PATIENCE.as_secs()
+                    patience().as_secs_f64()
                 ),
                 Code::TreeUnreadable => format!("Cannot read {window}: {}", error.message),
                 _ => return error,

@@ -47,6 +47,7 @@ fn keep() -> Result<ExitCode> {
     super::run_server(&config, |server| async move {
         let (events, mut inbox) = mpsc::unbounded_channel();
         let (client, listening) = (Arc::new(Client::default()), address.clone());
+        let keeps = client.clone();
         thread::spawn(move || {
             for stream in listener.incoming().map_while(io::Result::ok) {
                 let _ = events.send(Event::Came);
@@ -71,7 +72,7 @@ fn keep() -> Result<ExitCode> {
                 Ok(Some(Event::Came)) => callers += 1,
                 Ok(Some(Event::Left)) => callers -= 1,
                 Ok(Some(Event::Stop)) => return,
-                Err(_) if callers > 0 || crate::tools::SHELL.has_running_jobs() => {}
+                Err(_) if callers > 0 || keeps.would_lose_jobs() => {}
                 Err(_) | Ok(None) => return address.withdraw(),
             }
         }

@@ -1,5 +1,7 @@
 //! The command line.
 
+mod auth;
+mod autostart;
 mod call;
 mod control;
 mod keeper;
@@ -9,12 +11,15 @@ mod trace_export;
 mod undo;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::{Parser, Subcommand};
+use deskrein_control::Home;
 use deskrein_core::{Error, Result};
+use deskrein_remote::Listener;
 
 use crate::config::{Config, Flags, SERVE, Transport};
 use crate::server::Server;
@@ -37,7 +42,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Serve MCP on stdin and stdout
+    /// Serve MCP on stdin and stdout, or over HTTP
     Serve(Flags<SERVE>),
     /// Call one tool; refs from one call work in the next
     Call(call::Options),
@@ -49,6 +54,20 @@ enum Command {
     TraceExport(trace_export::Options),
     #[command(flatten)]
     Control(control::Command),
+    /// Make or replace the key for HTTP, and print client settings
+    Auth(auth::Options),
+    /// Serve over HTTP now and after every logon
+    Install(autostart::Options),
+    /// Undo `install`
+    Uninstall,
+    #[command(name = autostart::task::LAUNCH, hide = true)]
+    Launch {
+        program: PathBuf,
+        #[arg(allow_hyphen_values = true)]
+        flags: Vec<String>,
+    },
+    #[command(name = autostart::task::SERVE, hide = true)]
+    ServeLaunched(Flags<SERVE>),
     /// Keep the refs of `call` until idle
     #[command(name = keeper::COMMAND, hide = true)]
     Keeper,
@@ -63,7 +82,12 @@ pub fn run() -> ExitCode {
     let mut cli = Cli::parse();
     cli.flags.bare = true;
     let outcome = match cli.command.unwrap_or(Command::Serve(cli.flags)) {
-        Command::Serve(flags) => serve(&flags),
+        Command::Serve(flags) => serve(&flags, false),
+        Command::ServeLaunched(flags) => serve(&flags, true),
+        Command::Launch { program, flags } => autostart::task::launch(&program, &flags),
+        Command::Auth(options) => auth::run(&options),
+        Command::Install(options) => autostart::install(&options),
+        Command::Uninstall => autostart::uninstall(),
         Command::Call(options) => call::run(options),
         Command::Tools(options) => reference::run(&options),
         Command::Undo(options) => Ok(undo::run(&options)),
@@ -77,16 +101,24 @@ pub fn run() -> ExitCode {
     })
 }
 
-fn serve(flags: &Flags<SERVE>) -> Result<ExitCode> {
+fn serve(flags: &Flags<SERVE>, ends_with_parent: bool) -> Result<ExitCode> {
     let config = Config::load(flags)?;
     config.warnings.iter().for_each(|warning| eprintln!("deskrein: {warning}"));
     if let Some(file) = config.file.as_ref().filter(|_| config.remote.debug) {
         eprintln!("deskrein: settings from {}", file.display());
     }
-    match config.transport {
-        Transport::Stdio => run_server(&config, crate::mcp::serve),
-        _ => Err(Error::unsupported("This build serves stdio only.")),
+    if config.transport == Transport::Stdio {
+        return run_server(&config, crate::mcp::serve);
     }
+    let listener = Listener::bind(config.remote.clone(), Home::from_env().path()?)?;
+    run_server(&config, async |server| {
+        let parent =
+            async { tokio::task::spawn_blocking(crate::platform::wait_for_parent_exit).await };
+        tokio::select! {
+            () = crate::http::serve(server, listener, &config) => {}
+            Ok(true) = parent, if ends_with_parent => {}
+        }
+    })
 }
 
 /// Runs a server with `front` taking its calls, until that ends or the process is told to.
@@ -95,7 +127,7 @@ fn run_server<F: Future<Output = ()>>(
     front: impl FnOnce(Arc<Server>) -> F,
 ) -> Result<ExitCode> {
     let tools = Toolbox::new(crate::tools::all(), &config.selection)?;
-    let server = Arc::new(Server::new(tools, config.settings.clone()));
+    let server = Arc::new(Server::new(tools, config.settings.clone(), config.tuning.clone()));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|cause| Error::io("start", &cause))?;
     runtime.block_on(async {

@@ -1,8 +1,11 @@
 //! The flags that stand for settings.
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
+use deskrein_core::Error;
 
+use super::Config;
 use super::table::{SETTINGS, Setting};
+use super::value::Given;
 
 /// The commands that can take a flag, as bits.
 pub const SERVE: u8 = 1;
@@ -41,6 +44,23 @@ pub struct Flags<const FOR: u8> {
 impl<const FOR: u8> Flags<FOR> {
     fn settings() -> impl Iterator<Item = &'static Setting> {
         SETTINGS.iter().filter(|setting| setting.flag.commands & FOR != 0)
+    }
+
+    pub(super) fn apply(&self, config: &mut Config) -> deskrein_core::Result<()> {
+        self.given.iter().try_for_each(|(Setting { apply, flag, .. }, text)| {
+            let named = |why| Error::invalid(format!("--{} {why}", flag.name));
+            apply(config, &Given::Text(text)).map_err(named)
+        })
+    }
+
+    /// The flags again, without `--config`, one word each.
+    pub fn line(&self) -> Vec<String> {
+        let word = |(Setting { flag, .. }, text): &(&Setting, String)| match flag.form {
+            Form::OnOrOff(off) if text == "false" => format!("--{off}"),
+            Form::On | Form::OnOrOff(_) => format!("--{}", flag.name),
+            Form::Value(_) | Form::List(_) => format!("--{}={text}", flag.name),
+        };
+        self.given.iter().map(word).collect()
     }
 }
 

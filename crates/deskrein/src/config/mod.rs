@@ -2,19 +2,20 @@
 //!
 //! Each setting is one row in `table.rs`, from which come its key, its variables and its flag.
 
+mod draft;
 mod file;
 mod flags;
 mod table;
 mod value;
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use deskrein_control::Home;
 use deskrein_core::{Error, Result};
-pub use flags::{Flags, SERVE, TOOLS};
-use table::{SETTINGS, Setting};
+pub use draft::{Draft, write_private};
+pub use flags::{AUTH, Flags, INSTALL, SERVE, TOOLS};
+use table::SETTINGS;
 use value::Given;
 
 use crate::tool::Selection;
@@ -39,6 +40,10 @@ pub enum Transport {
 impl Transport {
     const ALL: [(&str, Self); 3] =
         [("stdio", Self::Stdio), ("streamable-http", Self::StreamableHttp), ("sse", Self::Sse)];
+
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].0
+    }
 }
 
 /// What adjusts the tools' work. `None` leaves a built-in value.
@@ -77,23 +82,24 @@ impl Config {
     }
 
     pub fn load<const FOR: u8>(flags: &Flags<FOR>) -> Result<Self> {
-        Self::layered(flags, &|name| std::env::var_os(name))
+        Self::layered(flags, variable)
+    }
+
+    /// The settings of a server that does not inherit this process's variables.
+    pub fn without_variables<const FOR: u8>(flags: &Flags<FOR>) -> Result<Self> {
+        Self::layered(flags, |_| None)
     }
 
     fn layered<const FOR: u8>(
         flags: &Flags<FOR>,
-        environment: &dyn Fn(&str) -> Option<OsString>,
+        variable: fn(&str) -> Option<(String, String)>,
     ) -> Result<Self> {
-        let variable = |suffix: &str| {
-            PREFIXES.iter().find_map(|prefix| {
-                let name = format!("{prefix}{suffix}");
-                let value = environment(&name)?.to_string_lossy().into_owned();
-                (!value.trim().is_empty()).then_some((name, value))
-            })
-        };
-        let mut config = Self::default();
         let named = flags.config.clone().or_else(|| variable("CONFIG").map(|(_, path)| path));
-        config.read_file(named.as_deref())?;
+        let places = Places::new(named.as_deref())?;
+        let mut config = Self { file: places.chosen(), ..Self::default() };
+        if let Some(path) = config.file.clone() {
+            file::apply(&mut config, &file::read(&path)?, &path, places.old.contains(&path))?;
+        }
         if flags.bare {
             config.transport = Transport::Stdio;
         }
@@ -106,36 +112,59 @@ impl Config {
                 outcome => outcome.map_err(|why| Error::invalid(format!("{name} {why}")))?,
             }
         }
-        for (Setting { apply, flag, .. }, text) in &flags.given {
-            let named = |why| Error::invalid(format!("--{} {why}", flag.name));
-            apply(&mut config, &Given::Text(text)).map_err(named)?;
-        }
-        config.settings.config_files.extend(config.remote.private_key.clone());
+        flags.apply(&mut config)?;
+        let Places { named, ours, old } = places;
+        let secret = config.remote.private_key.clone();
+        config.settings.config_files =
+            [named, ours, secret].into_iter().flatten().chain(old).collect();
         Ok(config)
-    }
-
-    /// Reads the file that was `named`, else ours, else that of an older server.
-    fn read_file(&mut self, named: Option<&str>) -> Result<()> {
-        let named = named.map(|name| value::path(name, Path::new(""))).transpose();
-        let named = named.map_err(|why| Error::invalid(format!("--config {why}")))?;
-        let ours = Home::from_env().path().ok().map(|home| home.join(FILE_NAME));
-        let home = std::env::home_dir();
-        let old = OLD_FOLDERS.iter().filter_map(|old| Some(home.as_ref()?.join(old)));
-        let old: Vec<_> = old.map(|folder| folder.join(FILE_NAME)).collect();
-        let usual = || ours.iter().chain(&old);
-
-        self.settings.config_files = named.iter().chain(usual()).cloned().collect();
-        // A link to nowhere counts as there: starting without the limits it held would be worse.
-        self.file = named.or_else(|| usual().find(|path| path.symlink_metadata().is_ok()).cloned());
-        match self.file.clone() {
-            Some(path) => file::apply(self, &file::read(&path)?, &path, old.contains(&path)),
-            None => Ok(()),
-        }
     }
 
     /// Differs whenever a server that started now would treat calls differently.
     pub fn fingerprint(&self) -> String {
         let scrape = std::env::var_os("DESKREIN_SCRAPE_ALLOW");
         format!("{:?}", (&self.settings, &self.selection, &self.tuning, scrape))
+    }
+}
+
+/// The name and value of the strongest variable that ends in `suffix` and is not blank.
+pub fn variable(suffix: &str) -> Option<(String, String)> {
+    PREFIXES.iter().find_map(|prefix| {
+        let name = format!("{prefix}{suffix}");
+        let value = std::env::var_os(&name)?.to_string_lossy().into_owned();
+        (!value.trim().is_empty()).then_some((name, value))
+    })
+}
+
+/// The names of the variables that set something now.
+pub fn variables_in_use() -> Vec<String> {
+    let suffixes = SETTINGS.iter().map(|setting| setting.variable).chain(["CONFIG"]);
+    suffixes.filter_map(variable).map(|(name, _)| name).collect()
+}
+
+/// Where a settings file may be.
+struct Places {
+    named: Option<PathBuf>,
+    ours: Option<PathBuf>,
+    old: Vec<PathBuf>,
+}
+
+impl Places {
+    fn new(named: Option<&str>) -> Result<Self> {
+        let named = named.map(|name| value::path(name, Path::new(""))).transpose();
+        let user = std::env::home_dir();
+        let old = |folder| Some(user.as_ref()?.join(folder).join(FILE_NAME));
+        Ok(Self {
+            named: named.map_err(|why| Error::invalid(format!("--config {why}")))?,
+            ours: Home::from_env().path().ok().map(|home| home.join(FILE_NAME)),
+            old: OLD_FOLDERS.into_iter().filter_map(old).collect(),
+        })
+    }
+
+    /// The file that was named, else ours, else that of an older server.
+    fn chosen(&self) -> Option<PathBuf> {
+        // A link to nowhere counts as there: starting without the limits it held would be worse.
+        let present = |path: &&PathBuf| path.symlink_metadata().is_ok();
+        self.named.as_ref().or_else(|| self.ours.iter().chain(&self.old).find(present)).cloned()
     }
 }

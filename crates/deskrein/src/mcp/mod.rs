@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use deskrein_core::Cancel;
+use deskrein_remote::Scopes;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
@@ -29,17 +30,28 @@ const HEARTBEAT: Duration = Duration::from_millis(500);
 
 /// One client's connection.
 #[derive(Clone)]
-struct Connection {
+pub struct Connection {
     server: Arc<Server>,
     client: Arc<Client>,
 }
 
+impl Connection {
+    pub fn new(server: Arc<Server>, client: Arc<Client>) -> Self {
+        Self { server, client }
+    }
+}
+
 struct McpCaller {
+    scopes: Scopes,
     progress: watch::Sender<String>,
     sampler: Option<sampling::Sampler>,
 }
 
 impl Caller for McpCaller {
+    fn scopes(&self) -> Scopes {
+        self.scopes
+    }
+
     fn progress(&self, message: &str) {
         self.progress.send_replace(message.to_owned());
     }
@@ -90,7 +102,10 @@ impl ServerHandler for Connection {
         let tool = tool.map_err(|error| ErrorData::invalid_params(error.message, None))?.name;
         let cancel = Cancel::default();
         let (progress, mut status) = watch::channel(format!("{tool} is running"));
-        let caller = Arc::new(McpCaller { progress, sampler: sampling::Sampler::of(&context) });
+        // HTTP marks each request with its credential's. On stdio there is no credential.
+        let scopes = context.extensions.get().copied().unwrap_or(Scopes::ALL);
+        let caller =
+            Arc::new(McpCaller { scopes, progress, sampler: sampling::Sampler::of(&context) });
         let mut work = tokio::task::spawn_blocking({
             let (this, cancel, caller) = (self.clone(), cancel.clone(), caller.clone());
             move || {

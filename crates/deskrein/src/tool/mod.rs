@@ -6,13 +6,16 @@
 mod arguments;
 mod reply;
 mod schema;
+mod scope;
 mod summary;
 mod toolbox;
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
 pub use deskrein_control::{Class, Effect};
 use deskrein_core::{Error, Permit, Result};
+use deskrein_remote::Scopes;
 pub use reply::{Image, Reply};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -106,9 +109,23 @@ impl Prepared {
 pub struct Given<'a> {
     pub tools: &'a Toolbox,
     names: Vec<String>,
+    steps_need: Cell<Scopes>,
+    steps_act: Cell<bool>,
 }
 
-impl Given<'_> {
+impl<'a> Given<'a> {
+    fn new(tools: &'a Toolbox, names: Vec<String>) -> Self {
+        Self { tools, names, steps_need: Cell::default(), steps_act: Cell::default() }
+    }
+
+    /// Validates another tool's call as a step of this one, which then needs what that needs.
+    pub fn step(&self, tool: &str, arguments: Map<String, Value>) -> Result<Ready> {
+        let step = self.tools.prepare(tool, arguments)?;
+        self.steps_need.update(|needs| needs | step.needs);
+        self.steps_act.update(|acts| acts || step.prepared.effect != Effect::Observe);
+        Ok(step)
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.names.iter().any(|given| given == name)
     }
@@ -161,7 +178,7 @@ impl Declaration {
             open_world: T::OPEN_WORLD,
             aliases: T::ALIASES,
             available: T::available,
-            describe: schema::describe::<T>,
+            describe: || schema::describe::<T>().with_key_if(T::EFFECT != Effect::Observe),
             description: OnceLock::new(),
             prepare: |arguments, given| {
                 let tool = typed::<T>(arguments)?;
@@ -176,7 +193,7 @@ impl Declaration {
         tools: &Toolbox,
     ) -> Result<(T, Given<'_>)> {
         let coerced = arguments::coerce(Self::of::<T>().schema(), T::ALIASES, arguments)?;
-        Ok((typed(coerced.values.into())?, Given { tools, names: coerced.given }))
+        Ok((typed(coerced.values.into())?, Given::new(tools, coerced.given)))
     }
 
     /// What the tool does, for the model.

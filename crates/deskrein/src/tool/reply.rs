@@ -3,12 +3,14 @@
 use deskrein_core::{Code, Delivery, Error};
 
 /// An encoded picture.
+#[derive(Clone)]
 pub struct Image {
     pub bytes: Vec<u8>,
     /// `image/png`, `image/jpeg`, …
     pub mime: &'static str,
 }
 
+#[derive(Clone)]
 enum Ending {
     Plain,
     Delivered(Delivery),
@@ -16,6 +18,7 @@ enum Ending {
 }
 
 /// Text, pictures, and how the call ended.
+#[derive(Clone)]
 pub struct Reply {
     pub text: String,
     pub images: Vec<Image>,

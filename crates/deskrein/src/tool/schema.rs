@@ -12,6 +12,16 @@ pub struct Description {
     pub schema: Map<String, Value>,
 }
 
+impl Description {
+    /// The server's instructions explain the key once, so that no tool spends bytes on it.
+    pub fn with_key_if(mut self, wanted: bool) -> Self {
+        if wanted {
+            self.schema["properties"][crate::idempotency::PARAMETER] = json!({"type": "string"});
+        }
+        self
+    }
+}
+
 pub fn describe<T: JsonSchema>() -> Description {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
     let derived = settings.into_generator().into_root_schema_for::<T>().to_value();

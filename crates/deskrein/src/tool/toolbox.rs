@@ -1,9 +1,11 @@
 //! The tools that one server offers.
 
 use deskrein_core::{Code, Error, Result, text};
+use deskrein_remote::Scopes;
 use serde_json::{Map, Value};
 
-use super::{Class, Declaration, Given, Prepared, Toolset, arguments, summary};
+use super::{Class, Declaration, Effect, Given, Prepared, Toolset, arguments, scope, summary};
+use crate::idempotency::{self, Key};
 
 const SETS: [(&str, Toolset); 4] = [
     ("desktop", Toolset::Desktop),
@@ -36,6 +38,9 @@ pub struct Ready {
     pub classes: &'static [Class],
     /// What the person is shown if they must confirm it.
     pub summary: String,
+    /// What a token must allow.
+    pub needs: Scopes,
+    pub key: Option<Key>,
 }
 
 pub struct Toolbox {
@@ -101,11 +106,16 @@ impl Toolbox {
                 tool.name
             )));
         }
-        let coerced = arguments::coerce(tool.schema(), tool.aliases, arguments)?;
-        let given = Given { tools: self, names: coerced.given };
+        let mut coerced = arguments::coerce(tool.schema(), tool.aliases, arguments)?;
+        let key = Key::take(tool.name, &mut coerced.values)?;
+        coerced.given.retain(|name| name != idempotency::PARAMETER);
+        let given = Given::new(self, coerced.given);
         let summary = summary::of(tool.set, &coerced.values, &given);
         let (classes, prepared) = (tool.prepare)(coerced.values.into(), &given)?;
-        Ok(Ready { tool: tool.name, prepared, classes, summary })
+        let needs = scope::needed(tool.set, prepared.effect, classes) | given.steps_need.get();
+        // A repeated read should see what is there now.
+        let key = key.filter(|_| prepared.effect != Effect::Observe || given.steps_act.get());
+        Ok(Ready { tool: tool.name, prepared, classes, summary, needs, key })
     }
 }
 

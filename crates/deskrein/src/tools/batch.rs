@@ -50,7 +50,7 @@ fn prepare_step(mut step: Map<String, Value>, given: &Given) -> Result<Ready> {
     if tool.eq_ignore_ascii_case(Batch::NAME) {
         return Err(Error::invalid("A Batch cannot hold a Batch; list its steps instead."));
     }
-    given.tools.prepare(&tool, step)
+    given.step(&tool, step)
 }
 
 fn run(call: &Call, steps: Vec<Ready>, continue_on_error: bool) -> Reply {

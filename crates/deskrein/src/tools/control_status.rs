@@ -21,8 +21,7 @@ impl Tool for ControlStatus {
 
     fn prepare(self, _: &Given) -> Result<Prepared> {
         Prepared::observe(move |call| {
-            let (mut status, calls) =
-                (call.server.gate.status(), call.client.state::<RecentCalls>());
+            let (mut status, calls) = (call.server.gate.status(), RecentCalls::of(call.client));
             match self.call_id.filter(|id| !id.is_empty()) {
                 Some(id) => status["call"] = calls.find(&id)?,
                 None => status["calls"] = calls.latest().into(),

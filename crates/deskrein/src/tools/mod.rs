@@ -11,7 +11,6 @@ mod system;
 mod wait;
 
 pub use guide::INSTRUCTIONS;
-pub use system::SHELL;
 
 use crate::tool::Declaration;
 

@@ -155,7 +155,7 @@ fn a_repeated_key_runs_the_command_once() {
     assert_eq!(fs::read_to_string(folder.path().join("later/log.txt")).unwrap().trim(), "ran");
 
     arguments["command"] = "echo other".into();
-    client.call(SHELL, arguments).refused("INVALID_ARGS").has("another command");
+    client.call(SHELL, arguments).refused("INVALID_ARGS").has("another call");
 }
 
 #[test]

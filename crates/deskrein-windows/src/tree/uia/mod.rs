@@ -14,7 +14,7 @@ use windows::Win32::UI::WindowsAndMessaging::WM_GETOBJECT;
 use windows::core::{IUnknown, Interface};
 
 pub use self::cached::Element;
-use super::messages::{self, DEADLINE};
+use super::messages::{self, deadline};
 use super::{answered, present};
 use crate::catalog;
 use crate::rules::coordinates::Stretch;
@@ -22,8 +22,6 @@ use crate::system::hwnd::Hwnd;
 
 type Found = catalog::Found<super::Element>;
 
-/// Short enough to leave time for reading the window in another way.
-const CONNECTION_TIME: Duration = Duration::from_secs(2);
 /// Chromium answers a hit test with a guess, and has the true answer for the next one.
 const BROWSER_HIT_TIME: Duration = Duration::from_millis(40);
 
@@ -35,8 +33,9 @@ pub fn automation() -> Option<IUIAutomation> {
             CoCreateInstance(&CUIAutomation8, None, CLSCTX_INPROC_SERVER).ok()?;
         if let Ok(settings) = automation.cast::<IUIAutomation2>() {
             // Where these are missing, the server's own deadline is the only one.
-            let _ = settings.SetConnectionTimeout(CONNECTION_TIME.as_millis() as u32);
-            let _ = settings.SetTransactionTimeout(DEADLINE.as_millis() as u32);
+            let _ =
+                settings.SetConnectionTimeout(crate::worker::connection_time().as_millis() as u32);
+            let _ = settings.SetTransactionTimeout(deadline().as_millis() as u32);
             let _ = settings.SetAutoSetFocus(false);
         }
         Some(automation)

@@ -144,7 +144,7 @@ impl Client {
         };
         let (mut index, mut raw, mut fetched) = (from, raw.clone(), cached.is_some());
         // Reaching the start of the range is not cut as short as reading it.
-        let reach_by = until + crate::worker::PATIENCE;
+        let reach_by = until + crate::worker::patience();
         while index < range.end {
             let mut counts = true;
             if index >= range.start {

@@ -106,7 +106,7 @@ impl Tool for Snapshot {
         }
         let (view, window) = (self.view.request()?, filled(self.window));
         let cropped = window.clone().filter(|_| self.crop_to_window);
-        let request = SnapshotRequest {
+        let mut request = SnapshotRequest {
             window,
             area: view.area.clone(),
             root: filled(self.root_ref).map(|text| text.parse()).transpose()?,
@@ -121,6 +121,9 @@ impl Tool for Snapshot {
             }),
         };
         Prepared::observe(move |call| {
+            let tuning = &call.server.tuning;
+            request.limit = request.limit.or(tuning.max_tree_elements);
+            request.picture.iter_mut().for_each(|picture| picture.scale = tuning.screenshot_scale);
             let (text, picture) = call.with_desktop(|desktop| desktop.snapshot(&request))?;
             picture.iter().for_each(|it| call.server.gate.flash(it.image.mapping.area));
             Ok(picture.map(image).into_iter().fold(Reply::text(text), Reply::with_image))
@@ -218,6 +221,7 @@ impl Tool for Screenshot {
             ..self.view.request()?
         };
         let take = move |call: &Call| {
+            let request = PictureRequest { scale: call.server.tuning.screenshot_scale, ..request };
             let picture = call.with_desktop(|desktop| desktop.screenshot(&request))?;
             call.server.gate.flash(picture.image.mapping.area);
             let (at, now) = (picture.pointer, jiff::Timestamp::now());

@@ -5,7 +5,7 @@ use deskrein_system::shell::Streams;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{SHELL, filled};
+use super::filled;
 use crate::tool::{Class, Effect, Given, Prepared, Reply, Tool, Toolset};
 
 const JOB_ALIASES: &[(&str, &str)] = &[("id", "job_id")];
@@ -34,13 +34,13 @@ impl Tool for JobStatus {
     fn prepare(self, given: &Given) -> Result<Prepared> {
         let Some(id) = filled(self.job_id) else {
             given.only(&["job_id"], "without job_id")?;
-            return Prepared::observe(|_| Ok(Reply::text(SHELL.list())));
+            return Prepared::observe(|call| Ok(Reply::text(call.client.shell().list())));
         };
         let needle = filled(self.wait_for);
         let wait = self.wait.unwrap_or(if needle.is_some() { WAIT_FOR_SECONDS } else { 0.0 });
         Prepared::observe(move |call| {
             let wait = Duration::from_secs_f64(wait);
-            SHELL.status(&id, wait, needle.as_deref(), &call.cancel).map(Reply::text)
+            call.client.shell().status(&id, wait, needle.as_deref(), &call.cancel).map(Reply::text)
         })
     }
 }
@@ -84,7 +84,9 @@ impl Tool for JobOutput {
             Stream::Both => Streams::Both,
         };
         let offsets = [self.offset, self.stderr_offset.unwrap_or(self.offset)];
-        Prepared::observe(move |_| SHELL.output(&self.job_id, streams, offsets).map(Reply::text))
+        Prepared::observe(move |call| {
+            call.client.shell().output(&self.job_id, streams, offsets).map(Reply::text)
+        })
     }
 }
 
@@ -118,7 +120,8 @@ impl Tool for JobInput {
             return Err(Error::invalid("Give text to write, or close=true."));
         }
         Prepared::change(move |call, _| {
-            let text = SHELL.input(&self.job_id, &self.text, self.close, &call.cancel)?;
+            let text =
+                call.client.shell().input(&self.job_id, &self.text, self.close, &call.cancel)?;
             Ok(Reply::text(text).delivered(Delivery::Unverified))
         })
     }
@@ -143,8 +146,8 @@ impl Tool for JobStop {
     }
 
     fn prepare(self, _: &Given) -> Result<Prepared> {
-        Prepared::change(move |_, _| {
-            Ok(Reply::text(SHELL.stop(&self.job_id)?).delivered(Delivery::Verified))
+        Prepared::change(move |call, _| {
+            Ok(Reply::text(call.client.shell().stop(&self.job_id)?).delivered(Delivery::Verified))
         })
     }
 }

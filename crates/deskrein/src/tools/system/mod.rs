@@ -7,14 +7,7 @@ mod process;
 mod scrape;
 mod shell;
 
-use std::sync::LazyLock;
-
-use deskrein_system::shell::Shell;
-
 use crate::tool::Declaration;
-
-/// Jobs are the server's, so a client that reconnects finds its own again.
-pub static SHELL: LazyLock<Shell> = LazyLock::new(Shell::default);
 
 pub fn all() -> Vec<Declaration> {
     vec![

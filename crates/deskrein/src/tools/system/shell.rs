@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{SHELL, filled};
+use super::filled;
 use crate::pipeline::Call;
 use crate::tool::{Class, Effect, Given, Prepared, Reply, Tool, Toolset};
 
@@ -42,8 +42,6 @@ struct Script {
     /// Variables to add, {"NAME": "value"}.
     env: Option<String>,
     stdin: Option<String>,
-    /// A repeat with the same key returns the first result without running again.
-    idempotency_key: Option<String>,
 }
 
 fn default_timeout() -> u64 {
@@ -100,7 +98,7 @@ impl Script {
             background: self.background,
         };
         request.check()?;
-        let (timeout, key) = (Duration::from_secs(self.timeout), filled(self.idempotency_key));
+        let timeout = Duration::from_secs(self.timeout);
         Prepared::change(move |call, _| {
             if let Some(folder) = call.caller.working_folder() {
                 request.cwd = Some(request.cwd.map_or(folder.to_owned(), |cwd| folder.join(cwd)));
@@ -108,7 +106,7 @@ impl Script {
             if call.server.settings.limits.folders.is_some() {
                 request.cwd = Some(allowed_start(call, request.cwd.take())?);
             }
-            let text = SHELL.run(&request, timeout, key.as_deref(), &call.cancel)?;
+            let text = call.client.shell().run(&request, timeout, &call.cancel)?;
             Ok(Reply::text(text).delivered(Delivery::Unverified))
         })
     }

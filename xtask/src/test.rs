@@ -60,6 +60,9 @@ fn native(lab: &Lab, args: &Args) -> Result<()> {
     if cfg!(target_os = "linux") {
         lab.linux_desktop()?;
         packages::install(packages::SYSTEM)?;
+        cargo.env("DESKREIN_LAB_NGINX", lab.nginx()?);
+        let (node, modules) = lab.node()?;
+        cargo.env("DESKREIN_LAB_NODE", node).env("DESKREIN_LAB_NODE_MODULES", modules);
         cargo.env("DESKREIN_LAB_PYTHON", lab.python()?);
     }
     // `cargo test` alone would not build the fixture app.

@@ -9,6 +9,7 @@ mod desktop;
 pub mod fixture;
 #[cfg(windows)]
 mod footprint;
+pub mod http;
 #[cfg(any(target_os = "linux", windows))]
 mod person;
 mod picture;

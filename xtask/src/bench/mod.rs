@@ -3,6 +3,7 @@
 //! A section is a function that measures, checks that the work was done, and returns a table. To add
 //! one, list it in [`SECTIONS`].
 
+mod http;
 mod peers;
 mod process;
 mod shell;
@@ -36,6 +37,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("shell", shell::run),
     ("files", storage::files),
     ("registry", storage::registry),
+    ("http", http::run),
 ];
 
 /// What to measure.

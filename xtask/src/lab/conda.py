@@ -1,15 +1,22 @@
-"""Unpacks one conda-forge package, without its dependencies: conda.py SPEC PLATFORM FOLDER."""
+"""Unpacks a conda-forge package: conda.py SPEC PLATFORM FOLDER.
+
+With the platform "here", it is for this machine and comes with its dependencies.
+"""
 
 import asyncio
 import os
 import sys
 from pathlib import Path
 
-from rattler import Gateway, Subdir, install
+from rattler import Gateway, Subdir, VirtualPackage, install, solve
 
 
 async def unpack(spec: str, platform: str, folder: Path) -> None:
     """Installs the newest build that matches `spec` for `platform` into `folder`."""
+    if platform == "here":
+        solved = await solve(["conda-forge"], [spec], virtual_packages=VirtualPackage.detect())
+        await install(solved, folder, show_progress=False)
+        return
     subdirs = [Subdir(platform), Subdir("noarch")]
     found = await Gateway().query(["conda-forge"], subdirs, [spec], recursive=False)
     records = [record for subdir in found for record in subdir]

@@ -16,6 +16,10 @@ pub use self::wine::Programs;
 use crate::command::Run;
 
 const ACTIONLINT: &str = "actionlint==1.7.12";
+/// The conformance suite needs 22 or later, which Debian 12 does not have.
+const NODE: &str = "nodejs 24.*";
+const NPM_PACKAGES: [&str; 2] =
+    ["@modelcontextprotocol/client@2.6.0", "@modelcontextprotocol/conformance@0.2.0-alpha.12"];
 const POWERSHELL: &str = "powershell==7.5.4";
 
 /// The packages that tests are built from. A running xtask cannot be replaced on Windows, and one
@@ -58,6 +62,8 @@ impl Lab {
         self.wine()?;
         self.powershell()?;
         self.python()?;
+        self.node()?;
+        self.nginx()?;
         self.actionlint()?;
         eprintln!("The lab in {} is ready.", self.dir.display());
         Ok(())
@@ -99,6 +105,33 @@ impl Lab {
                 .run_aside()
         })?;
         Ok(python(&venv))
+    }
+
+    /// Node.js, and the folder with the MCP project's TypeScript SDK and conformance suite.
+    pub fn node(&self) -> Result<(PathBuf, PathBuf)> {
+        let node = self.conda("node", NODE, "here")?.join("bin/node");
+        let folder = self.once("npm", &NPM_PACKAGES.join(", "), |folder| {
+            let mut npm = Command::new(&node);
+            npm.arg(node.with_file_name("npm")).args(["install", "--ignore-scripts", "--no-audit"]);
+            npm.arg("--prefix").arg(folder).args(NPM_PACKAGES).run_aside()
+        })?;
+        Ok((node, folder.join("node_modules")))
+    }
+
+    /// The reverse proxy. It is only unpacked, since installing it would start one on port 80.
+    pub fn nginx(&self) -> Result<PathBuf> {
+        if packages::debian_mirror()?.is_none() {
+            return Ok("nginx".into());
+        }
+        let folder = self.once("nginx", "Debian's nginx", |folder| {
+            Command::new("apt-get")
+                .args(["-qq", "download", "nginx"])
+                .current_dir(folder)
+                .run_aside()?;
+            let package = fs::read_dir(folder)?.next().context("apt fetched nothing")??.path();
+            Command::new("dpkg-deb").arg("--extract").arg(package).arg(folder).run_aside()
+        })?;
+        Ok(folder.join("usr/sbin/nginx"))
     }
 
     /// The linter of GitHub workflows.

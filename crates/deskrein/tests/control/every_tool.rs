@@ -91,6 +91,8 @@ fn pause_read_only_and_exclusion_stop_every_tool() {
     let folder = s.server.home().with_extension("files");
     std::fs::create_dir(&folder).unwrap();
     std::fs::write(folder.join("old"), "a").unwrap();
+    // Wine forgets where the pointer is unless that is over a window.
+    person.move_to(s.app.centre("name"));
     let before = (s.app.send(json!({"do": "state"})), person.pointer());
 
     let (tools, mut samples) = (s.server.tools(), samples(&folder));

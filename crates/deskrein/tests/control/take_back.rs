@@ -91,7 +91,8 @@ fn a_stopped_batch_runs_no_further_step() {
     let steps = json!([click, {"tool": "Wait", "duration": 100}, click]);
     let call = s.server.begin("Batch", json!({"steps": steps, "continue_on_error": true}));
     s.app.expect("click", "send");
-    person.press(CHORD);
+    // The app gets the chord too, and on Windows its Space would press the button again.
+    person.press("ctrl+alt+shift+backspace");
     let reply = s.server.finish(call).fails("POLICY_DENIED").has("3. Click: FAILED");
     assert_eq!((reply.trailer("retry"), s.events("click").len()), (Some("unsafe"), 0));
 }

@@ -11,10 +11,19 @@ use crate::wine::Desktop;
 
 const GAPS: &str = "xtask/wine-gaps.txt";
 
+/// Parts of the names of the tests that `--quick` leaves out.
+const SLOW: [&str; 8] =
+    ["::gtk4", "::qt5", "::chromium", "::uia", "::msaa", "official::", "large::", "x11::"];
+/// Tests of the desktop suite in which the scale plays no part, so that they run at 96 DPI only.
+const UNSCALED: [&str; 2] = ["protocol::", "frozen::fifty_hangs"];
+
 /// Which tests to run.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only the native tests: the quick loop
+    /// The everyday loop: the native tests, on one toolkit and without the slowest
+    #[arg(long, conflicts_with_all = ["wine", "dpi"])]
+    quick: bool,
+    /// Only the native tests
     #[arg(long, conflicts_with_all = ["wine", "dpi"])]
     native: bool,
     /// Only the Windows build, under Wine
@@ -42,7 +51,7 @@ pub fn run(lab: &Lab, args: &Args) -> Result<()> {
             steps.run("tests of xtask", || lab.cargo().args(own).args(&args.filters).run());
         }
     }
-    if linux && !args.native {
+    if linux && !args.native && !args.quick {
         for &dpi in &args.dpi {
             let scaled = (dpi != 96).then_some("desktop");
             let suite = args.suite.as_deref().or(scaled);
@@ -67,7 +76,13 @@ fn native(lab: &Lab, args: &Args) -> Result<()> {
     }
     // `cargo test` alone would not build the fixture app.
     lab.cargo().arg("build").args(TESTED).arg("--all-targets").run()?;
-    cargo_test(&mut cargo, args.suite.as_deref()).arg("--").args(&args.filters).run()
+    cargo_test(&mut cargo, args.suite.as_deref());
+    if args.quick {
+        // Most of a test's time is spent waiting for an app.
+        cargo.args(args.suite.is_none().then_some("--tests")).env("RUST_TEST_THREADS", "4");
+    }
+    let skips = SLOW.iter().filter(|_| args.quick).flat_map(|slow| ["--skip", slow]);
+    cargo.arg("--").args(&args.filters).args(skips).run()
 }
 
 fn under_wine(lab: &Lab, dpi: u32, suite: Option<&str>, filters: &[String]) -> Result<()> {
@@ -98,6 +113,7 @@ fn under_wine(lab: &Lab, dpi: u32, suite: Option<&str>, filters: &[String]) -> R
     }
     let mut selection: Vec<_> = filters.iter().map(String::as_str).collect();
     selection.extend(gaps.iter().flat_map(|gap| ["--skip", gap.tests]));
+    selection.extend(UNSCALED.iter().filter(|_| dpi != 96).flat_map(|name| ["--skip", name]));
 
     // On a busy machine, Wine's UIA now and then never returns from a call into a live provider.
     // So the scenarios on that flavour, and only those, run one by one and get a second try.

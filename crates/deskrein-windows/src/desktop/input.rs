@@ -15,7 +15,7 @@ use super::{access, top_level};
 use crate::rules::coordinates::normalised;
 use crate::rules::keys::{Plan, Stroke, plan};
 use crate::system::hwnd::Hwnd;
-use crate::system::refused;
+use crate::system::{is_wine, refused};
 
 /// In `dwExtraInfo` of every event, so that a hook can tell ours from a person's: "DSKR".
 pub const TAG: usize = 0x4453_4b52;
@@ -82,6 +82,13 @@ fn send_character(c: char) -> Result<()> {
 fn metric(index: SYSTEM_METRICS_INDEX) -> i32 {
     // SAFETY: takes no pointer.
     unsafe { GetSystemMetrics(index) }
+}
+
+/// Moves the pointer with no event that could carry our tag.
+fn put_pointer(point: Point) {
+    crate::panel::announce_move(point);
+    // SAFETY: takes no pointer.
+    let _ = unsafe { SetCursorPos(point.x, point.y) };
 }
 
 /// Hooks name a button by its meaning, and all else by its place on the mouse.
@@ -163,14 +170,16 @@ impl Input for Devices {
             [SM_XVIRTUALSCREEN, SM_YVIRTUALSCREEN, SM_CXVIRTUALSCREEN, SM_CYVIRTUALSCREEN]
                 .map(metric);
         let place = normalised(point, Rect::sized(left, top, width, height));
+        // While a hook is set, Wine's `SendInput` leaves X's pointer behind, and soon goes back to it.
+        if is_wine() {
+            put_pointer(point);
+        }
         let absolute = MOUSEEVENTF_MOVE | MOUSEEVENTF_ABSOLUTE | MOUSEEVENTF_VIRTUALDESK;
         send(&[mouse(absolute | MOUSEEVENTF_MOVE_NOCOALESCE, place, 0)])?;
         // Between monitors of different scales a move can land beside its point, or on the edge.
         for _ in 0..2 {
             if self.pointer()? != point {
-                crate::panel::announce_move(point);
-                // SAFETY: takes no pointer.
-                let _ = unsafe { SetCursorPos(point.x, point.y) };
+                put_pointer(point);
             }
         }
         let now = self.pointer()?;

@@ -7,10 +7,9 @@ use deskrein_core::backend::{Indication, Input, Windows};
 use deskrein_core::{Point, Rect, Result};
 use deskrein_panel::{Look, Overlay, Remembering};
 use windows::Win32::Foundation::HWND;
-use windows::Win32::System::LibraryLoader::{GetModuleHandleW, GetProcAddress};
 use windows::Win32::UI::Accessibility::{HWINEVENTHOOK, SetWinEventHook};
 use windows::Win32::UI::WindowsAndMessaging::*;
-use windows::core::{Owned, s, w};
+use windows::core::Owned;
 
 use super::layers::{Layer, Layers};
 use super::letters::Letters;
@@ -19,6 +18,7 @@ use super::veil::{WM_UNVEIL, WM_VEIL};
 use crate::desktop::input::Devices;
 use crate::desktop::top_level::TopLevel;
 use crate::system::hwnd::Hwnd;
+use crate::system::is_wine;
 
 pub const WM_POINTER_MOVED: u32 = WM_OWN + 2;
 const WM_BURIED: u32 = WM_OWN + 3;
@@ -44,11 +44,7 @@ struct State {
 
 /// Wine shows a layered window's pixels either whole or not at all, unless X has a compositor.
 fn look() -> Look {
-    // SAFETY: both names are static, and the function is not called.
-    let wine = unsafe {
-        GetModuleHandleW(w!("ntdll")).ok().and_then(|it| GetProcAddress(it, s!("wine_get_version")))
-    };
-    if wine.is_some() { Look::Solid } else { Look::Blended }
+    if is_wine() { Look::Solid } else { Look::Blended }
 }
 
 unsafe extern "system" fn on_foreground(

@@ -9,6 +9,16 @@ pub mod spawn;
 
 use deskrein_core::{Code, Error, Rect};
 use windows::Win32::Foundation::{E_ACCESSDENIED, RECT};
+use windows::Win32::System::LibraryLoader::{GetModuleHandleW, GetProcAddress};
+use windows::core::{s, w};
+
+pub fn is_wine() -> bool {
+    // SAFETY: both names are static, and the function is not called.
+    unsafe {
+        GetModuleHandleW(w!("ntdll"))
+            .is_ok_and(|it| GetProcAddress(it, s!("wine_get_version")).is_some())
+    }
+}
 
 pub fn rect(rect: RECT) -> Rect {
     Rect::new(rect.left, rect.top, rect.right, rect.bottom)

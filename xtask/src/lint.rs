@@ -35,6 +35,10 @@ pub fn run(lab: &Lab) -> Result<()> {
     }
     let scripts = files(lab, &[".ci/run", "*.sh"])?;
     steps.run("shellcheck", || tool("shellcheck".as_ref()).args(scripts).run());
+    let scripts = files(lab, &["*.js"])?;
+    steps.run("oxlint", || {
+        tool(&lab.node_program()?).arg(lab.oxlint()?).arg("--deny-warnings").args(scripts).run()
+    });
     steps.run("actionlint", || tool(&lab.actionlint()?).run());
     steps.run("generated docs", || docs::check(lab));
     steps.finish()

@@ -74,6 +74,8 @@ fn native(lab: &Lab, args: &Args) -> Result<()> {
         cargo.env("DESKREIN_LAB_NODE", node).env("DESKREIN_LAB_NODE_MODULES", modules);
         cargo.env("DESKREIN_LAB_PYTHON", lab.python()?);
     }
+    lab.react()?;
+    cargo.env("DESKREIN_LAB", &lab.dir);
     // `cargo test` alone would not build the fixture app.
     lab.cargo().arg("build").args(TESTED).arg("--all-targets").run()?;
     cargo_test(&mut cargo, args.suite.as_deref());

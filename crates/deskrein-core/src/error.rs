@@ -109,7 +109,10 @@ codes! {
     InProgress "IDEMPOTENT_IN_PROGRESS" Uncertain LOOK, "The first call with this idempotency_key is still running.";
     ActionFailed "ACTION_FAILED" Uncertain LOOK, "The action was sent but did not have its effect, or stopped part of the way.";
     ReleaseUnconfirmed "RELEASE_UNCONFIRMED" Unverified LOOK, "A key or button may still be down.";
-    DriverDead "DRIVER_DEAD" Uncertain LOOK, "The connection to the desktop broke. The next call opens a new one.";
+    DriverDead "DRIVER_DEAD" Uncertain LOOK, "The connection to the desktop or browser broke. The next call opens a new one.";
+    BrowserNotDebuggable "BROWSER_NOT_DEBUGGABLE" NotDelivered "ask_user_or_launch_a_browser", "No browser offers remote debugging; the text says what to switch on.";
+    BrowserConsentPending "BROWSER_CONSENT_PENDING" NotDelivered "ask_user_to_allow_remote_debugging_then_retry", "The browser is asking the person whether to allow remote debugging.";
+    TabCrashed "TAB_CRASHED" NotDelivered "reload_or_close_the_tab", "The tab's process has ended.";
     Timeout "TIMEOUT" NotDelivered INSPECT, "A wait ran out, or an app does not answer.";
     Cancelled "CANCELLED" NotDelivered INSPECT, "The client cancelled the call or left.";
     Internal "INTERNAL" Unknown LOOK, "A fault in deskrein.";
@@ -171,7 +174,11 @@ impl Error {
             "[error code={} delivery={} retry={} recovery={}]",
             self.code.token(),
             self.delivery.token(),
-            self.delivery.retry(),
+            if self.code == Code::BrowserNotDebuggable && !sent {
+                "manual"
+            } else {
+                self.delivery.retry()
+            },
             if sent { LOOK } else { self.code.recovery() },
         )
     }

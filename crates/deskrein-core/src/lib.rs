@@ -6,6 +6,7 @@ pub mod backend;
 mod error;
 mod geometry;
 mod key;
+pub mod line;
 mod node;
 mod permit;
 mod role;

@@ -102,6 +102,11 @@ impl Seen {
         Self { counters: self.counters.clone(), state: Mutex::default() }
     }
 
+    /// A number for something that is not on the desktop, so that its ref means nothing here.
+    pub fn reserve(&self) -> u64 {
+        next(&self.counters.refs)
+    }
+
     /// The ref of the element in `record`, which the client is about to be shown.
     pub(crate) fn show(&self, record: Record) -> Ref {
         let state = &mut *self.state.lock();

@@ -8,7 +8,7 @@ use deskrein_core::{Code, Error, Result};
 use crate::scale::{self, Limits, Mapping};
 
 /// In base64 this stays under the 1 MB that some clients allow a whole result.
-const MOST_BYTES: usize = 700_000;
+pub(crate) const MOST_BYTES: usize = 700_000;
 
 /// Below this, small text is no longer legible, and shrinking is the lesser loss.
 const LOWEST_QUALITY: u8 = 40;

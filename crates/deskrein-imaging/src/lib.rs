@@ -1,9 +1,11 @@
 //! Turns captured pixels into pictures that a model can take: scaled, marked and encoded.
 
+mod decode;
 mod encode;
 mod marks;
 mod scale;
 
+pub use decode::{Picture, from_png};
 pub use encode::{Encoded, Format, encode};
 pub use marks::{mark_element, mark_grid, mark_pointer};
 pub use scale::{ImagePoint, Limits, Mapping, fit};

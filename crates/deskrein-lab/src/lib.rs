@@ -4,6 +4,7 @@
 //! [`Client`], and asks the fixture what happened. Everything is synchronous, every wait has a
 //! deadline, and whatever goes wrong panics with what was seen.
 
+mod chromium;
 mod client;
 mod desktop;
 pub mod fixture;
@@ -16,9 +17,11 @@ mod picture;
 mod program;
 mod reply;
 mod scratch;
+mod site;
 mod tray;
 mod wait;
 
+pub use chromium::Chromium;
 pub use client::{Client, ClientOptions, PROTOCOL_VERSIONS, Pending};
 pub use desktop::{DEBIAN_PACKAGES, Desktop, DesktopOptions};
 pub use fixture::{Fixture, Flavour};
@@ -31,5 +34,6 @@ pub use program::{ManagedWindow, Program, left_out};
 pub use reply::Reply;
 pub use scratch::Scratch;
 pub use serde_json::{Value, json};
+pub use site::{Site, Visit};
 pub use tray::TrayHost;
 pub use wait::{PATIENCE, wait_for, wait_until};

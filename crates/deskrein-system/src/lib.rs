@@ -12,5 +12,8 @@ pub mod probe;
 pub mod process;
 pub mod scrape;
 pub mod shell;
+mod sites;
 #[cfg(windows)]
 mod win32;
+
+pub use sites::Sites;

@@ -3,6 +3,7 @@
 //! A section is a function that measures, checks that the work was done, and returns a table. To add
 //! one, list it in [`SECTIONS`].
 
+mod browser;
 mod http;
 mod peers;
 mod process;
@@ -34,6 +35,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("stopped", strain::stopped_app),
     #[cfg(any(target_os = "linux", windows))]
     ("take-back", take_back::run),
+    ("browser", browser::run),
     ("shell", shell::run),
     ("files", storage::files),
     ("registry", storage::registry),

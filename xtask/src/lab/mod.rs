@@ -20,6 +20,8 @@ const ACTIONLINT: &str = "actionlint==1.7.12";
 const NODE: &str = "nodejs 24.*";
 const NPM_PACKAGES: [&str; 2] =
     ["@modelcontextprotocol/client@2.6.0", "@modelcontextprotocol/conformance@0.2.0-alpha.12"];
+const OXLINT: &str = "oxlint@1.99.0";
+const REACT: [&str; 2] = ["react@19.3.1", "react-dom@19.3.1"];
 const POWERSHELL: &str = "powershell==7.5.4";
 
 /// The packages that tests are built from. A running xtask cannot be replaced on Windows, and one
@@ -52,8 +54,9 @@ impl Lab {
 
     /// Installs what any chore may need.
     pub fn set_up_all(&self) -> Result<()> {
+        self.react()?;
         if !cfg!(target_os = "linux") {
-            eprintln!("On this system the tests and the demo need only Rust.");
+            eprintln!("On this system the tests need nothing more than Rust, npm and Chrome.");
             return Ok(());
         }
         packages::install(&packages::ALL.concat())?;
@@ -65,6 +68,7 @@ impl Lab {
         self.node()?;
         self.nginx()?;
         self.actionlint()?;
+        self.oxlint()?;
         eprintln!("The lab in {} is ready.", self.dir.display());
         Ok(())
     }
@@ -109,13 +113,12 @@ impl Lab {
 
     /// Node.js, and the folder with the MCP project's TypeScript SDK and conformance suite.
     pub fn node(&self) -> Result<(PathBuf, PathBuf)> {
-        let node = self.conda("node", NODE, "here")?.join("bin/node");
-        let folder = self.once("npm", &NPM_PACKAGES.join(", "), |folder| {
-            let mut npm = Command::new(&node);
-            npm.arg(node.with_file_name("npm")).args(["install", "--ignore-scripts", "--no-audit"]);
-            npm.arg("--prefix").arg(folder).args(NPM_PACKAGES).run_aside()
-        })?;
-        Ok((node, folder.join("node_modules")))
+        Ok((self.node_program()?, self.npm("npm", &NPM_PACKAGES)?))
+    }
+
+    /// The lab's own Node.js, on Linux.
+    pub fn node_program(&self) -> Result<PathBuf> {
+        Ok(self.conda("node", NODE, "here")?.join("bin/node"))
     }
 
     /// The reverse proxy. It is only unpacked, since installing it would start one on port 80.
@@ -138,6 +141,31 @@ impl Lab {
     pub fn actionlint(&self) -> Result<PathBuf> {
         let platform = if cfg!(target_arch = "aarch64") { "linux-aarch64" } else { "linux-64" };
         Ok(self.conda("actionlint", ACTIONLINT, platform)?.join("bin/actionlint"))
+    }
+
+    /// The linter of JavaScript.
+    pub fn oxlint(&self) -> Result<PathBuf> {
+        Ok(self.npm("oxlint", &[OXLINT])?.join(".bin/oxlint"))
+    }
+
+    /// Installs what the browser suite builds its React app from.
+    pub fn react(&self) -> Result<()> {
+        self.npm("react", &REACT).map(drop)
+    }
+
+    /// The `node_modules` of the folder `name`, with `pinned` from npm in it.
+    pub fn npm(&self, name: &str, pinned: &[&str]) -> Result<PathBuf> {
+        let folder = self.once(name, &pinned.join(", "), |folder| {
+            let mut npm = Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" });
+            if cfg!(target_os = "linux") {
+                let node = self.node_program()?;
+                npm = Command::new(&node);
+                npm.arg(node.with_file_name("npm"));
+            }
+            npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"]);
+            npm.arg(folder).args(pinned).run_aside()
+        })?;
+        Ok(folder.join("node_modules"))
     }
 
     /// The folder that holds `pwsh.exe`, for Wine, whose own `powershell.exe` does nothing.

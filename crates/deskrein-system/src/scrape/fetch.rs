@@ -104,6 +104,7 @@ fn failure(url: &Url, cause: ureq::Error) -> Error {
 }
 
 fn request(url: &Url, guard: &Guard, until: Instant) -> Result<Response<ureq::Body>> {
+    guard.sites.check(url.as_str())?;
     let pinned = pin(url, guard)?;
     let mut config = Agent::config_builder()
         // A proxy would look the host up again.

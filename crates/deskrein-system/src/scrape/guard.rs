@@ -9,6 +9,8 @@ use std::sync::LazyLock;
 use deskrein_core::{Error, Result, text};
 use ipnet::IpNet;
 
+use crate::Sites;
+
 /// The variable that allows more.
 pub const SETTING: &str = "DESKREIN_SCRAPE_ALLOW";
 
@@ -43,6 +45,8 @@ fn embedded(address: Ipv6Addr) -> Option<Ipv4Addr> {
 #[derive(Clone, Debug, Default)]
 pub struct Guard {
     allowed: Vec<IpNet>,
+    /// The person's limits by name, which hold whatever a name's address is.
+    pub sites: Sites,
 }
 
 impl Guard {
@@ -71,7 +75,7 @@ impl Guard {
                 })?);
             }
         }
-        Ok(Self { allowed })
+        Ok(Self { allowed, sites: Sites::default() })
     }
 
     /// What kind of address this is, if it is refused.

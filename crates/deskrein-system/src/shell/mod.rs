@@ -3,6 +3,7 @@
 //! Every command is a [`job::Job`]. One that runs in the foreground gets an id only if there is
 //! something to come back for: output that did not fit, or a result that nobody received.
 
+mod companion;
 mod environment;
 mod interpreter;
 mod job;
@@ -22,6 +23,7 @@ use std::time::{Duration, Instant};
 use deskrein_core::{Cancel, Code, Delivery, Error, Result, text};
 use parking_lot::Mutex;
 
+pub use self::companion::{Companion, Surroundings};
 use self::environment::Environment;
 pub use self::interpreter::Interpreter;
 use self::job::{Job, Stdin};

@@ -138,6 +138,7 @@ fn run_server<F: Future<Output = ()>>(
         }
     });
     server.gate.stop_all(Instant::now() + RELEASE_PATIENCE);
+    deskrein_browser::close_launched();
     runtime.shutdown_background();
     Ok(ExitCode::SUCCESS)
 }

@@ -149,6 +149,8 @@ fn listing(tool: &Declaration) -> rmcp::model::Tool {
 /// Text and pictures only: some clients drop both when `structuredContent` is there.
 fn content(reply: &Reply) -> CallToolResult {
     let images = reply.images.iter().map(|i| ContentBlock::image(BASE64.encode(&i.bytes), i.mime));
-    let blocks = [ContentBlock::text(reply.render())].into_iter().chain(images).collect();
+    let text = reply.render();
+    let texts = text.splitn(if reply.json_first { 2 } else { 1 }, '\n').map(ContentBlock::text);
+    let blocks = texts.chain(images).collect();
     if reply.is_failure() { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) }
 }

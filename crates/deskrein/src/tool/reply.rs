@@ -23,6 +23,8 @@ pub struct Reply {
     pub text: String,
     pub images: Vec<Image>,
     ending: Ending,
+    /// Whether the first line is JSON, which programs expect in a block of its own.
+    pub json_first: bool,
 }
 
 impl Reply {
@@ -31,13 +33,13 @@ impl Reply {
     pub const TEXT_LIMIT: usize = 28_000;
 
     pub fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), images: Vec::new(), ending: Ending::Plain }
+        Self { text: text.into(), images: Vec::new(), ending: Ending::Plain, json_first: false }
     }
 
     /// A failed call, whose text is the error's message.
     pub fn failure(mut error: Error) -> Self {
         let text = std::mem::take(&mut error.message);
-        Self { text, images: Vec::new(), ending: Ending::Failed(error) }
+        Self { text, images: Vec::new(), ending: Ending::Failed(error), json_first: false }
     }
 
     #[must_use]

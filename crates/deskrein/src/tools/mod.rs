@@ -2,6 +2,7 @@
 //! into the text that the model reads.
 
 mod batch;
+mod browser;
 mod control_status;
 mod desktop;
 mod guide;
@@ -23,5 +24,8 @@ pub fn all() -> Vec<Declaration> {
         Declaration::of::<control_status::ControlStatus>(),
         Declaration::of::<guide::Guide>(),
     ];
-    [desktop::all(), system::all(), storage::all(), common].into_iter().flatten().collect()
+    [desktop::all(), system::all(), storage::all(), browser::all(), common]
+        .into_iter()
+        .flatten()
+        .collect()
 }

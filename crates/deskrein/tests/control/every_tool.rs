@@ -70,6 +70,34 @@ fn samples(folder: &Path) -> Vec<Sample> {
         ("Session", json!({"mode": "start", "session_id": "x"}), true),
         ("Session", json!({"mode": "end"}), true),
     ];
+    let body = || json!({"selector": "body"});
+    all.extend([
+        ("Browser_Connect", json!({}), false),
+        ("Browser_Connect", json!({"launch": true, "profile": "temporary"}), true),
+        ("Browser_Navigate", json!({"url": "about:blank"}), true),
+        ("Browser_ManageTabs", json!({}), false),
+        ("Browser_ManageTabs", json!({"action": "new"}), true),
+        ("Browser_ManageTabs", json!({"action": "select", "page_id": 999}), true),
+        ("Browser_ManageTabs", json!({"action": "close", "page_id": 999}), true),
+        ("Browser_GetPageSnapshot", json!({}), false),
+        ("Browser_QueryElements", body(), false),
+        ("Browser_Interact", json!({"action": "wait_for"}), false),
+        ("Browser_Interact", json!({"action": "click", "selector": "@e999"}), true),
+        ("Browser_TakeScreenshot", json!({}), false),
+        ("Browser_TakeScreenshot", json!({"save_path": picture}), true),
+        ("Browser_Highlight", body(), true),
+        ("Browser_EvaluateScript", json!({"script": "0"}), true),
+        ("Browser_GetCssStyles", body(), false),
+        ("Browser_GetComputedStyle", body(), false),
+        ("Browser_GetMatchedStyles", body(), false),
+        ("Browser_GetAccessibilityTree", json!({}), false),
+        ("Browser_ListConsoleMessages", json!({}), false),
+        ("Browser_ListNetworkRequests", json!({}), false),
+        ("Browser_GetNetworkDetails", json!({"request_id_or_url": "r1"}), false),
+        ("Browser_GetStorage", json!({}), false),
+        ("Browser_ListPageSources", json!({}), false),
+        ("Browser_GetSourceText", json!({"source_id": "1"}), false),
+    ]);
     let modes = ["launch", "switch", "minimize", "maximize", "restore", "close"];
     all.extend(modes.map(|mode| ("App", json!({"mode": mode, "name": "Lab form"}), true)));
     let transfer = |mode| json!({"mode": mode, "path": old, "destination": new});

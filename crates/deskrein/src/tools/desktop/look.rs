@@ -252,7 +252,7 @@ impl Tool for Screenshot {
 }
 
 /// Writes beside `path` and renames, so that a full disk does not cost the picture that was there.
-fn save(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+pub fn save(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     std::fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;

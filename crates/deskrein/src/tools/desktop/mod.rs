@@ -9,6 +9,8 @@ mod query;
 mod shared;
 mod wait_for;
 
+pub use look::save as save_picture;
+
 use crate::tool::Declaration;
 
 pub fn all() -> Vec<Declaration> {

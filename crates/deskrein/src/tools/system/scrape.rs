@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use deskrein_core::Result;
+use deskrein_core::{Code, Error, Result};
+use deskrein_system::Sites;
 use deskrein_system::scrape::{self, Guard, Page, Scraper};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -71,11 +72,19 @@ impl Scrape {
     }
 
     fn page(&self, call: &Call) -> Result<Arc<Page>> {
+        let limits = &call.server.settings.limits;
+        let sites = Sites::new(limits.sites_allow.as_deref(), &limits.sites_deny)?;
         if self.use_dom {
+            if sites.is_limited() {
+                let message = "use_dom cannot tell which site is open, and [limits] restricts sites. \
+                               Use Browser_GetPageSnapshot.";
+                return Err(Error::new(Code::PolicyDenied, message));
+            }
             let (_, text) = call.with_desktop(|desktop| desktop.page_text())?;
             return Ok(Arc::new(Page::open_in_browser(&self.url, text)));
         }
-        let (scraper, guard) = (call.client.state::<Scraper>(), Guard::from_env()?);
+        let (scraper, mut guard) = (call.client.state::<Scraper>(), Guard::from_env()?);
+        guard.sites = sites;
         scraper.page(&self.url, self.whole_page, self.offset > 0, guard, &call.cancel)
     }
 }

@@ -6,6 +6,7 @@ mod demo;
 mod docs;
 mod lab;
 mod lint;
+mod lockup;
 mod test;
 mod wine;
 

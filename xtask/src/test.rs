@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::command::{Run, Steps};
 use crate::lab::{Lab, TESTED, WINDOWS, packages};
@@ -11,6 +11,8 @@ use crate::wine::Desktop;
 
 const GAPS: &str = "xtask/wine-gaps.txt";
 
+/// How often a run under Wine is begun, if Wine itself locks up.
+const WINE_TRIES: usize = 3;
 /// Parts of the names of the tests that `--quick` leaves out.
 const SLOW: [&str; 8] =
     ["::gtk4", "::qt5", "::chromium", "::uia", "::msaa", "official::", "large::", "x11::"];
@@ -90,8 +92,26 @@ fn native(lab: &Lab, args: &Args) -> Result<()> {
 fn under_wine(lab: &Lab, dpi: u32, suite: Option<&str>, filters: &[String]) -> Result<()> {
     let build = ["--all-targets", "--target", WINDOWS];
     lab.cargo_for(WINDOWS)?.arg("build").args(TESTED).args(build).run()?;
-    let desktop = Desktop::start(lab, dpi)?;
+    for _ in 0..WINE_TRIES {
+        let desktop = Desktop::start(lab, dpi)?;
+        let outcome = on_desktop(lab, &desktop, dpi, suite, filters);
+        if !desktop.watch.has_struck() {
+            return outcome;
+        }
+        eprintln!("WINE LOCKED UP, so this run says nothing about the tests");
+    }
+    bail!("Wine locked up {WINE_TRIES} times")
+}
+
+fn on_desktop(
+    lab: &Lab,
+    desktop: &Desktop,
+    dpi: u32,
+    suite: Option<&str>,
+    filters: &[String],
+) -> Result<()> {
     let test = |suite| -> Result<Command> {
+        ensure!(!desktop.watch.has_struck(), "Wine has locked up");
         let mut cargo = lab.cargo_for(WINDOWS)?;
         desktop.host(&mut cargo);
         cargo_test(&mut cargo, suite).args(["--target", WINDOWS]);

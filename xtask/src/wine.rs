@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::command::Run;
 use crate::lab::{self, Lab, Programs, WINDOWS, packages};
+use crate::lockup::Watch;
 
 /// A crash must not open the debugger's dialog, which would take the clicks of later tests.
 const DISABLED: &str = "mshtml,winemenubuilder.exe,winedbg.exe=";
@@ -85,6 +86,8 @@ impl Prefix {
 pub struct Desktop {
     prefix: Prefix,
     dpi: u32,
+    /// Says whether Wine has locked up.
+    pub watch: Watch,
     _compositor: Service,
     _window_manager: Service,
     _x_server: Service,
@@ -102,6 +105,7 @@ impl Desktop {
         let desktop = Self {
             prefix: Prefix::new(lab, folder.clone(), Some(&display))?,
             dpi,
+            watch: Watch::start(folder.clone()),
             _compositor: start_compositor(&display)?,
             _window_manager: start_window_manager(&display)?,
             _x_server: x_server,

@@ -39,8 +39,8 @@ type Loaded = &'static Face<'static>;
 
 /// The font in a file. A file is mapped once and for good, and only the pages used take memory.
 fn load(path: &str, index: u32) -> Option<Loaded> {
-    static LOADED: LazyLock<Mutex<HashMap<(String, u32), Option<Loaded>>>> =
-        LazyLock::new(Mutex::default);
+    type Files = HashMap<(String, u32), Option<Loaded>>;
+    static LOADED: LazyLock<Mutex<Files>> = LazyLock::new(Mutex::default);
     *LOADED.lock().entry((path.into(), index)).or_insert_with(|| {
         let file = File::open(path).ok()?;
         let length = usize::try_from(file.metadata().ok()?.len()).ok()?;

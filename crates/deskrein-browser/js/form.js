@@ -1,6 +1,6 @@
 // Fields: getting them ready for input, setting those that take none, and reading them back.
 
-import { checkUsable, reveal, stopUnless } from "./aim.js";
+import { checkUsable, disarm, reveal, stopUnless } from "./aim.js";
 import { Refusal, focused, isWithin, live, nearest, numberOf, tidy } from "./dom.js";
 import { PICKED, checkOf, isDisabled, isEditable, isEditingHost, isSecret } from "./meaning.js";
 
@@ -93,6 +93,7 @@ export function pick(number, text) {
 
 /** How the field's text compares with `text`. What it holds is given only if that is no secret. */
 export function compare(number, text) {
+  if (disarm() === "missed") return { stopped: true };
   const field = live(number);
   const plain = (lines) => (field.isContentEditable ? tidy(lines) : lines.replace(/\r\n?/g, "\n"));
   const [now, wanted] = [plain(field.isContentEditable ? field.innerText : field.value), plain(text)];

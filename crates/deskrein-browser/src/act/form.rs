@@ -45,17 +45,14 @@ impl Act<'_> {
                 _ => vec![("Input.insertText", json!({"text": wanted}))],
             };
             page.call_all(&field.world.session, events)?;
-            if page
-                .invoke::<Value>(&field.world, "disarm", json!([]))
-                .is_ok_and(|verdict| verdict == "missed")
-            {
+        }
+        Ok(Sent::ToVerify(Box::new(move || {
+            let compared = page.ask(&field, "compare", json!([wanted]))?;
+            if compared["stopped"] == true {
                 let message =
                     "The page moved the focus away at the last moment, so the text was stopped.";
                 return Err(Error::new(Code::ActionFailed, message));
             }
-        }
-        Ok(Sent::ToVerify(Box::new(move || {
-            let compared = page.ask(&field, "compare", json!([wanted]))?;
             let now = compared["now"].as_str();
             if compared["same"] == true {
                 now.inspect(|now| self.echo("value", start(now, 100)));

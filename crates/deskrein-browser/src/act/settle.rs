@@ -13,7 +13,7 @@ use crate::{Stage, text};
 /// How long the document must stay unchanged: more than a frame, in which scripts often draw.
 pub(super) const CALM: Duration = Duration::from_millis(20);
 /// What typing sets off comes at once, or after a pause that is too long to wait for.
-pub(super) const CALM_AFTER_TYPING: Duration = Duration::from_millis(8);
+pub(super) const CALM_AFTER_TYPING: Duration = Duration::from_millis(4);
 /// How long a document that never rests is watched.
 const RESTLESS: Duration = Duration::from_millis(500);
 /// How long the requests, popups and downloads that an input started are waited for.

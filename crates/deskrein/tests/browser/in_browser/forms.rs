@@ -97,6 +97,9 @@ fn a_field_is_read_back_and_what_it_cannot_take_is_refused() {
     tab.site.heard("styled=on");
     tab.act("check", &styled, "true").ok().delivery("not_delivered");
     tab.act("check", "#stuck", "true").fails("ACTION_FAILED").has("is not checked");
+    tab.script("addEventListener('beforeinput', () => caps.focus(), true)");
+    tab.act("fill", "#full", "astray").fails("ACTION_FAILED").has("stopped");
+    assert!(tab.all_reports().iter().all(|report| !report.to_lowercase().contains("astray")));
 }
 
 #[test]

@@ -122,8 +122,9 @@ impl Config {
 
     /// Differs whenever a server that started now would treat calls differently.
     pub fn fingerprint(&self) -> String {
-        let scrape = std::env::var_os("DESKREIN_SCRAPE_ALLOW");
-        format!("{:?}", (&self.settings, &self.selection, &self.tuning, scrape))
+        let keyless = ["SCRAPE_ALLOW", "CDP_URL", "CDP_PORT", "BROWSER"]
+            .map(|suffix| std::env::var_os(format!("DESKREIN_{suffix}")));
+        format!("{:?}", (&self.settings, &self.selection, &self.tuning, keyless))
     }
 }
 

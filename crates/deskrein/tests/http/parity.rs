@@ -5,6 +5,68 @@ use deskrein_lab::{Client, Desktop, DesktopOptions, Fixture, Flavour};
 
 use super::*;
 
+/// A line for each tool: `name!` is required, `name=value` has that default, and `name:a|b` takes
+/// those words.
+const TOOLS: &str = include_str!("parity.txt");
+
+/// Tools that only some machines list.
+const SOMETIMES: [&str; 2] = ["PowerShell", "Registry"];
+
+#[test]
+fn each_of_their_52_tools_is_here_with_its_parameters_and_defaults() {
+    let listed = Client::start(&mut Home::new().command("serve")).tools();
+    let mut faults = Vec::new();
+    assert_eq!(TOOLS.lines().count(), 52);
+    for line in TOOLS.lines() {
+        let mut words = line.split(' ');
+        let name = words.next().unwrap();
+        let Some(tool) = listed.iter().find(|tool| tool["name"] == name) else {
+            let excused = SOMETIMES.contains(&name) && !cfg!(windows);
+            faults.extend((!excused).then(|| format!("{name} is missing")));
+            continue;
+        };
+        let schema = &tool["inputSchema"];
+        for required in schema["required"].as_array().into_iter().flatten() {
+            let was = format!(" {}!", required.as_str().unwrap());
+            faults.extend((!line.contains(&was)).then(|| format!("{name} now needs {required}")));
+        }
+        for word in words {
+            let (word, choices) = word.split_once(':').unwrap_or((word, ""));
+            let (parameter, default) =
+                word.split_once('=').unwrap_or((word.trim_end_matches('!'), ""));
+            let Some(property) = schema["properties"].get(parameter) else {
+                faults.push(format!("{name} lacks {parameter}"));
+                continue;
+            };
+            // It is PNG too, unless that is too large for a client.
+            if !has_default(property, default)
+                && (name, parameter) != ("Screenshot", "image_format")
+            {
+                faults.push(format!("{name}.{parameter} should default to {default}: {property}"));
+            }
+            let ours = property["enum"].as_array();
+            let lacks = |word: &&str| {
+                !word.is_empty() && ours.is_some_and(|all| !all.contains(&json!(word)))
+            };
+            faults.extend(
+                choices.split('|').filter(lacks).map(|w| format!("{name}.{parameter} lacks {w}")),
+            );
+        }
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
+/// A schema leaves out a default of false, and says nothing of one that the call works out.
+fn has_default(property: &Value, theirs: &str) -> bool {
+    match &property["default"] {
+        _ if theirs.is_empty() => true,
+        Value::Null => theirs == "false",
+        Value::String(text) => text == theirs,
+        Value::Number(number) => number.as_f64() == theirs.parse().ok(),
+        other => *other == theirs.parse::<Value>().unwrap(),
+    }
+}
+
 #[test]
 fn their_variables_shrink_pictures_and_pages() {
     let (home, desktop) = (Home::new(), Desktop::start(DesktopOptions::default()).unwrap());

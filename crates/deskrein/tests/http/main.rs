@@ -106,6 +106,7 @@ fn hello_with(bearer: &str) -> Request {
 
 /// A port that was free a moment ago, for a program that cannot be given 0. It is below those that
 /// the system hands out by itself.
+#[cfg(any(target_os = "linux", windows))]
 fn free_port() -> u16 {
     use std::sync::atomic::{AtomicU32, Ordering};
     static TAKEN: AtomicU32 = AtomicU32::new(0);

@@ -17,7 +17,7 @@ use windows::Win32::UI::WindowsAndMessaging::*;
 use windows::core::BOOL;
 
 use super::{access, events, input, workspaces};
-use crate::panel::veil::LAYER;
+use crate::panel::veil::{LAYER, Restacking};
 use crate::rules::coordinates::with_invisible_border;
 use crate::rules::text::from_wide;
 use crate::rules::windows::{
@@ -252,6 +252,7 @@ impl Windows for TopLevel {
 
     fn activate(&self, window: &Window) -> Result<()> {
         let hwnd = changeable(window)?;
+        let _restacking = Restacking::of(hwnd);
         if hwnd.is_minimized() {
             show(hwnd, SW_RESTORE);
         }
@@ -294,6 +295,7 @@ impl Windows for TopLevel {
 
     fn set_state(&self, window: &Window, state: WindowState) -> Result<()> {
         let hwnd = changeable(window)?;
+        let _restacking = Restacking::of(hwnd);
         match state {
             WindowState::Minimized => show(hwnd, SW_MINIMIZE),
             WindowState::Maximized => show(hwnd, SW_MAXIMIZE),

@@ -7,7 +7,7 @@ use deskrein_core::{Cancel, Point};
 use deskrein_panel::Probe;
 use windows::Win32::Foundation::HANDLE;
 use windows::Win32::Graphics::Dwm::DwmFlush;
-use windows::Win32::UI::WindowsAndMessaging::{GetPropW, SetPropW};
+use windows::Win32::UI::WindowsAndMessaging::{GetPropW, SetPropW, WM_NULL};
 use windows::core::{PCWSTR, w};
 
 use super::pump::WM_OWN;
@@ -97,5 +97,25 @@ impl Veil {
 impl Drop for Veil {
     fn drop(&mut self) {
         self.hosts.iter().for_each(|host| drop(host.post(WM_UNVEIL, 0, 0)));
+    }
+}
+
+/// Wine raises a window on the screen only if no other is above it, the indicator included. So
+/// there the indicator is hidden until the window has dealt with what it was asked meanwhile.
+pub struct Restacking {
+    window: Hwnd,
+    _veil: Veil,
+}
+
+impl Restacking {
+    pub fn of(window: Hwnd) -> Option<Self> {
+        crate::system::is_wine().then(|| Self { window, _veil: Veil::draw(|_| None) })
+    }
+}
+
+impl Drop for Restacking {
+    fn drop(&mut self) {
+        // SAFETY: the message carries nothing.
+        let _ = unsafe { self.window.send(WM_NULL, 0, 0, PATIENCE) };
     }
 }

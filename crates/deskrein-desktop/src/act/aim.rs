@@ -220,7 +220,11 @@ pub(super) fn has_open_menu(scene: &Scene, stack: &Stack) -> bool {
                     && above.any(|at| outline.entries[at].node.role == Role::ComboBox)
                     && stack.0.iter().any(|w| w.kind == WindowKind::Popup && holds(w, &entry.node))
             };
-            entry.spot.place == Place::OnScreen && (in_menu || dropped_down())
+            // A classic list on Windows is a window of its own, and no part of this tree.
+            let open_combo = entry.node.role == Role::ComboBox
+                && entry.node.is(States::EXPANDED)
+                && !entry.node.is(States::EDITABLE);
+            entry.spot.place == Place::OnScreen && (in_menu || open_combo || dropped_down())
         })
     })
 }

@@ -24,7 +24,7 @@ use wording::{Choice, Stored};
 use crate::Home;
 use crate::refusal::{Refusal, Why};
 use crate::store::{Activity, Agents, Approval, Switches};
-use crate::wire::{self, Line, Notice, Request, State};
+use crate::wire::{self, About, Line, Notice, Question, Request, State};
 
 /// How long a new host waits for the server that started it.
 const FIRST_SERVER: Duration = Duration::from_secs(10);
@@ -117,6 +117,11 @@ impl Host {
                 self.peers.remove(&peer);
                 self.arbiter.leave(peer, now);
             }
+            // The person may have answered since the server looked.
+            Event::Request(_, None, Request::Ask(Question { about: About::Agent(id), .. }))
+                if !Agents::new(&self.home)
+                    .find(&id)
+                    .is_ok_and(|it| it.approval == Approval::Pending) => {}
             Event::Request(peer, ticket, request) => {
                 match request {
                     Request::Flash(area) => self.panel.flash(area),

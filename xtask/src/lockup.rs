@@ -1,7 +1,7 @@
 //! Ends a run of the tests whose Wine has locked up, so that it can be repeated.
 //!
-//! Wine 10's server can loop for ever in listing windows, apparently when the topmost one is being
-//! destroyed at that moment. Every program of its prefix then waits without end.
+//! Wine 10's server loops for ever if it lists a window's children while the first of them is being
+//! destroyed. Every program of its prefix then waits without end.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -143,7 +143,7 @@ fn on_desktop(
     shaky.retain(|name| name.ends_with("::uia"));
     selection.extend(shaky.iter().flat_map(|name| ["--skip", name]));
     let mut outcome = test(suite)?.arg("--").args(selection).run();
-    for name in &shaky {
+    for name in shaky.iter().take_while(|_| !desktop.watch.has_struck()) {
         let attempt = || test(Some("desktop"))?.args(["--quiet", "--", "--exact", name]).run();
         eprintln!("{name}");
         outcome = outcome.and(attempt().or_else(|_| {

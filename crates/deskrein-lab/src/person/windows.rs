@@ -121,7 +121,11 @@ impl Body {
             let window = FindWindowW(w!("deskrein-prompt"), None).ok()?;
             let middle = |id: MESSAGEBOX_RESULT| {
                 let mut rect = RECT::default();
-                GetWindowRect(GetDlgItem(Some(window), id.0).ok()?, &mut rect).ok()?;
+                // Not `GetDlgItem`: on a window that is closing, it can lock up Wine's server.
+                let next = |&control: &_| GetWindow(control, GW_HWNDNEXT).ok();
+                let controls = std::iter::successors(GetWindow(window, GW_CHILD).ok(), next);
+                let button = controls.take(20).find(|&it| GetDlgCtrlID(it) == id.0)?;
+                GetWindowRect(button, &mut rect).ok()?;
                 Some([(rect.left + rect.right) / 2, (rect.top + rect.bottom) / 2])
             };
             let buttons = [middle(IDNO)?, middle(IDYES)?];

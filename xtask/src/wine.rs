@@ -116,9 +116,15 @@ impl Desktop {
         prefix.shut_down()?;
         lab::fill_once(&folder, &format!("a Wine prefix at {dpi} DPI"), |_| {
             prefix.boot("-p")?;
-            let mut reg = prefix.wine();
-            reg.args(["reg", "add", r"HKCU\Control Panel\Desktop", "/f", "/v", "LogPixels"]);
-            detached(reg.args(["/t", "REG_DWORD", "/d", &dpi.to_string()])).run()?;
+            for (key, name, value) in [
+                (r"HKCU\Control Panel\Desktop", "LogPixels", dpi),
+                // With no tray on the desktop, Wine opens a window for icons, which takes the focus.
+                (r"HKCU\Software\Wine\Explorer", "ShowSystray", 0),
+            ] {
+                let mut reg = prefix.wine();
+                reg.args(["reg", "add", key, "/f", "/v", name]);
+                detached(reg.args(["/t", "REG_DWORD", "/d", &value.to_string()])).run()?;
+            }
             prefix.shut_down()
         })?;
         prefix.boot("-p")?;

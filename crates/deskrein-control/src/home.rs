@@ -3,9 +3,13 @@
 use std::fs::DirBuilder;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use deskrein_core::text::quote;
 use deskrein_core::{Code, Error, Result};
+
+/// How long a write waits for readers of the file that it replaces.
+const READER_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Where state is kept: `DESKREIN_HOME`, else `~/.deskrein`. Nothing is made until it is needed.
 #[derive(Clone, Debug)]
@@ -44,7 +48,7 @@ impl Home {
         let write = || {
             let mut file = tempfile::NamedTempFile::new_in(&folder)?;
             file.write_all(bytes)?;
-            file.persist(&path).map_err(|failure| failure.error)
+            replace(file, &path)
         };
         write().map_err(|cause| failed("write", &path, &cause))?;
         Ok(path)
@@ -59,6 +63,48 @@ pub(crate) fn private_folder(path: &Path) -> Result<()> {
     builder.recursive(true).create(path).map_err(|cause| failed("make", path, &cause))
 }
 
+/// Windows replaces no file while someone reads it, and no event tells when they are done.
+fn replace(mut file: tempfile::NamedTempFile, path: &Path) -> std::io::Result<()> {
+    let (until, mut interval) = (Instant::now() + READER_PATIENCE, Duration::from_millis(1));
+    loop {
+        let Err(failure) = file.persist(path) else { return Ok(()) };
+        let in_use = cfg!(windows) && matches!(failure.error.raw_os_error(), Some(5 | 32));
+        if !in_use || Instant::now() >= until {
+            return Err(failure.error);
+        }
+        std::thread::sleep(interval);
+        (file, interval) = (failure.file, (interval * 2).min(READER_PATIENCE / 50));
+    }
+}
+
 pub(crate) fn failed(verb: &str, path: &Path, cause: &std::io::Error) -> Error {
     Error::io(format_args!("{verb} {}", quote(&path.to_string_lossy())), cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn a_file_is_replaced_while_another_reads_it_again_and_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let (home, done) = (Home::at(folder.path()), AtomicBool::new(false));
+        let path = home.write("", "a", b"old").unwrap();
+        let written = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !done.load(Ordering::Relaxed) {
+                    let _ = (
+                        std::fs::read(&path),
+                        std::fs::read_dir(folder.path()).map(Iterator::count),
+                    );
+                }
+            });
+            let written = (0..20).try_for_each(|_| home.write("", "a", b"new").map(drop));
+            done.store(true, Ordering::Relaxed);
+            written
+        });
+        assert_eq!((written, std::fs::read(&path).unwrap()), (Ok(()), b"new".to_vec()));
+    }
 }

@@ -78,11 +78,19 @@ fn a_window_is_minimised_maximised_and_closed() {
 
     s.ok("App", app("maximize"));
     deskrein_lab::wait_until("the window to grow", || s.app.rect("main")[2] > 1000);
-    s.ok("App", app("restore"));
-    deskrein_lab::wait_until("the window to shrink", || s.app.rect("main")[2] < 1000);
     s.ok("App", app("close"));
     s.app.expect("closed", "main");
     s.call("App", app("close")).refused("ELEMENT_NOT_FOUND");
+}
+
+#[test]
+fn a_maximised_window_is_restored() {
+    let s = &mut *Stage::any();
+    s.show(scenes::target());
+    s.ok("App", json!({"mode": "maximize"}));
+    deskrein_lab::wait_until("the window to grow", || s.app.rect("main")[2] > 1000);
+    s.ok("App", json!({"mode": "restore"}));
+    deskrein_lab::wait_until("the window to shrink", || s.app.rect("main")[2] < 1000);
 }
 
 #[test]

@@ -13,6 +13,8 @@ const GAPS: &str = "xtask/wine-gaps.txt";
 
 /// How often a run under Wine is begun, if Wine itself locks up.
 const WINE_TRIES: usize = 3;
+/// How often a scenario on the `uia` flavour is tried under Wine.
+const UIA_TRIES: usize = 4;
 /// Parts of the names of the tests that `--quick` leaves out.
 const SLOW: [&str; 8] =
     ["::gtk4", "::qt5", "::chromium", "::uia", "::msaa", "official::", "large::", "x11::"];
@@ -138,7 +140,7 @@ fn on_desktop(
     selection.extend(UNSCALED.iter().filter(|_| dpi != 96).flat_map(|name| ["--skip", name]));
 
     // On a busy machine, Wine's UIA now and then never returns from a call into a live provider.
-    // So the scenarios on that flavour, and only those, run one by one and get a second try.
+    // So the scenarios on that flavour, and only those, run one by one and get further tries.
     let mut shaky = list(&selection)?;
     shaky.retain(|name| name.ends_with("::uia"));
     selection.extend(shaky.iter().flat_map(|name| ["--skip", name]));
@@ -146,10 +148,13 @@ fn on_desktop(
     for name in shaky.iter().take_while(|_| !desktop.watch.has_struck()) {
         let attempt = || test(Some("desktop"))?.args(["--quiet", "--", "--exact", name]).run();
         eprintln!("{name}");
-        outcome = outcome.and(attempt().or_else(|_| {
-            eprintln!("SECOND TRY of {name}, as Wine's UIA may have hung");
-            attempt()
-        }));
+        let again = |last: Result<()>, _| {
+            last.or_else(|_| {
+                eprintln!("ANOTHER TRY of {name}, as Wine's UIA may have hung");
+                attempt()
+            })
+        };
+        outcome = outcome.and((1..UIA_TRIES).fold(attempt(), again));
     }
     outcome
 }

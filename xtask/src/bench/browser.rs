@@ -144,8 +144,10 @@ fn measure(server: Server, command: &mut Command) -> Result<Round> {
     let site =
         Site::start(move |visit| Site::page(if visit.path == "/large" { &large } else { FORM }));
     let client = Client::start(command);
-    ensure!(!client.tools().is_empty(), "no tools");
-    let start = Instant::now() - client.spawned();
+    let greeted = Instant::now() - client.spawned();
+    let list = client.request("tools/list", deskrein_lab::json!({}));
+    ensure!(list.message["result"]["tools"][0].is_object(), "no tools");
+    let start = greeted + list.elapsed;
     let call = |(tool, arguments): Request| client.call(tool, arguments).ok();
 
     call(server.navigate(&site.url("/form")));

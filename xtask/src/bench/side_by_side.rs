@@ -78,8 +78,9 @@ fn measure(contender: &Contender, is_ours: bool) -> Result<Round> {
     sleep(APP_START);
 
     let server = Client::start(&mut contender.command(&desktop));
+    let greeted = Instant::now() - server.spawned();
     let list = server.request("tools/list", deskrein_lab::json!({}));
-    let start = Instant::now() - server.spawned();
+    let start = greeted + list.elapsed;
     ensure!(list.message["result"]["tools"][0].is_object(), "{list}");
     let memory_at_start = process::resident(server.pid());
 

@@ -7,7 +7,7 @@ mod pass;
 mod status;
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use deskrein_core::backend::Subscription;
 use deskrein_core::{Cancel, Code, Error, Rect, Result, Signal};
@@ -22,6 +22,9 @@ use crate::refusal::Refusal;
 use crate::store::{Activity, ActivityRow, Usage};
 use crate::wire::{Request, Standing, State as HostState, Terms};
 use crate::{Home, Settings};
+
+/// A burst of screenshots must not make the screen strobe.
+const BETWEEN_FLASHES: Duration = Duration::from_secs(1);
 
 /// After how many calls their counts are stored.
 const USAGE_BATCH: u64 = 200;
@@ -50,6 +53,7 @@ struct State {
     /// Why there is no host, or why the last one was replaced.
     last_fault: Option<String>,
     hosts_lost: u64,
+    flashed: Option<Instant>,
     usage: Usage,
     listeners: Vec<Arc<Listener>>,
 }
@@ -106,7 +110,11 @@ impl Gate {
     /// Shows the person that a picture of `area` was taken. Returns at once.
     pub fn flash(&self, area: Rect) {
         let control = &self.0.settings.control;
-        if control.enabled && control.flash {
+        let mut state = self.0.state.lock();
+        let is_due = state.flashed.is_none_or(|last| last.elapsed() >= BETWEEN_FLASHES);
+        if control.enabled && control.flash && is_due {
+            state.flashed = Some(Instant::now());
+            drop(state);
             self.tell_soon(Request::Flash(area));
         }
     }

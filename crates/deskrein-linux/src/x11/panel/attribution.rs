@@ -24,10 +24,15 @@ pub(super) struct Raw {
     pub ours: Option<Point>,
 }
 
+/// How many of the announced moves are remembered.
+const GOALS: usize = 8;
+
 pub(super) struct Attribution {
     tag: u32,
     /// What is announced and has not come, at most one for each sender.
     announced: Vec<(u32, Raw)>,
+    /// Where the last announced moves went, the latest first.
+    goals: Vec<Point>,
 }
 
 impl Attribution {
@@ -45,7 +50,7 @@ impl Attribution {
             | XIEventMask::RAW_TOUCH_END;
         let masks = [EventMask { deviceid: Device::ALL.into(), mask: vec![mask] }];
         conn.xinput_xi_select_events(root, &masks).or_broken()?.check().or_broken()?;
-        Ok(Self { tag, announced: Vec::new() })
+        Ok(Self { tag, announced: Vec::new(), goals: Vec::new() })
     }
 
     /// Takes each event in its order, and gives those that are input.
@@ -78,7 +83,16 @@ impl Attribution {
         if kind != 0 {
             let ours = Some(Point::new(x as i32, y as i32));
             self.announced.push((sender, Raw { kind: kind as u8, detail, ours }));
+            if kind == u32::from(MOTION_NOTIFY_EVENT) {
+                self.goals.splice(..0, ours);
+                self.goals.truncate(GOALS);
+            }
         }
+    }
+
+    /// Whether an agent has lately sent the pointer to `point`.
+    pub fn is_goal(&self, point: Point) -> bool {
+        self.goals.contains(&point)
     }
 
     /// Should the same event of another come in between, the two swap owners, and each is told once.
@@ -95,7 +109,7 @@ mod tests {
 
     #[test]
     fn an_announcement_covers_one_such_event_until_it_is_taken_back() {
-        let mut watch = Attribution { tag: 0, announced: Vec::new() };
+        let mut watch = Attribution { tag: 0, announced: Vec::new(), goals: Vec::new() };
         let ours = |watch: &mut Attribution, code| watch.attribute(2, code).ours.is_some();
         watch.announce([1, 2, 38, 0, 0]);
         watch.announce([7, 2, 39, 0, 0]);

@@ -163,8 +163,9 @@ impl Watcher {
         if self.seen.replace(now).is_some_and(|before| before != now) {
             let _ = self.orders.send(Order::Pointer(now));
             let managed = self.refocused.is_some_and(|when| when.elapsed() < FOCUS_WARP);
-            // A move that a grab held back arrives late, at the point that was told.
-            if std::mem::replace(&mut self.told, now) != now && !managed {
+            // Under a grab, a move and its raw event can arrive far apart.
+            let ours = self.attribution.is_goal(now);
+            if !ours && std::mem::replace(&mut self.told, now) != now && !managed {
                 (self.events)(PanelEvent::Person(Stroke::Move(now)));
             }
         }

@@ -90,6 +90,13 @@ impl Attribution {
         }
     }
 
+    /// Whether `event` announces a move to `point`.
+    pub fn foretells(&self, event: &Event, point: Point) -> bool {
+        let Event::ClientMessage(message) = event else { return false };
+        let wanted = [MOTION_NOTIFY_EVENT.into(), 0, point.x as u32, point.y as u32];
+        message.type_ == self.tag && message.data.as_data32()[1..] == wanted
+    }
+
     /// Whether an agent has lately sent the pointer to `point`.
     pub fn is_goal(&self, point: Point) -> bool {
         self.goals.contains(&point)

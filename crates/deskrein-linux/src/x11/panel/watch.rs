@@ -1,5 +1,6 @@
 //! The watch on the pointer and keyboard, and on what the indicator has to follow.
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -84,6 +85,7 @@ impl Watch {
             told: pointer,
             seen: None,
             refocused: None,
+            ahead: VecDeque::new(),
         };
         for switch in held(conn)? {
             let stroke = watcher.switched(switch, Press::Down)?;
@@ -134,12 +136,17 @@ struct Watcher {
     /// Where the pointer was last found, if it has been looked at ever since.
     seen: Option<Point>,
     refocused: Option<Instant>,
+    /// Events that were read before their turn.
+    ahead: VecDeque<Event>,
 }
 
 impl Watcher {
     fn run(&mut self) -> Result<()> {
         let watch = self.watch.clone();
         loop {
+            while let Some(event) = self.ahead.pop_front() {
+                self.handle(&event)?;
+            }
             let working = watch.working.load(Ordering::Relaxed);
             if !working {
                 self.seen = None;
@@ -221,6 +228,10 @@ impl Watcher {
                     self.seen = Some(now);
                     let _ = self.orders.send(Order::Pointer(now));
                 }
+                // The pointer may be ahead of this event, at a place where an agent has put it.
+                if ours.is_none() && self.is_agents_place(now)? {
+                    return Ok(None);
+                }
                 let to = ours.unwrap_or(now);
                 return Ok(
                     (std::mem::replace(&mut self.told, to) != to).then_some(Stroke::Move(to))
@@ -228,6 +239,14 @@ impl Watcher {
             }
         };
         self.switched(switch, press).map(Some)
+    }
+
+    fn is_agents_place(&mut self, point: Point) -> Result<bool> {
+        while let Some(event) = self.watch.conn.poll_for_event().or_broken()? {
+            self.ahead.push_back(event);
+        }
+        let foretold = self.ahead.iter().any(|event| self.attribution.foretells(event, point));
+        Ok(foretold || self.attribution.is_goal(point))
     }
 
     fn switched(&mut self, switch: Switch, press: Press) -> Result<Stroke> {

@@ -3,10 +3,10 @@
 use std::fs::DirBuilder;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use deskrein_core::text::quote;
-use deskrein_core::{Code, Error, Result};
+use deskrein_core::{Code, Error, Result, comes_true};
 
 /// How long a write waits for readers of the file that it replaces.
 const READER_PATIENCE: Duration = Duration::from_secs(1);
@@ -64,17 +64,19 @@ pub(crate) fn private_folder(path: &Path) -> Result<()> {
 }
 
 /// Windows replaces no file while someone reads it, and no event tells when they are done.
-fn replace(mut file: tempfile::NamedTempFile, path: &Path) -> std::io::Result<()> {
-    let (until, mut interval) = (Instant::now() + READER_PATIENCE, Duration::from_millis(1));
-    loop {
-        let Err(failure) = file.persist(path) else { return Ok(()) };
-        let in_use = cfg!(windows) && matches!(failure.error.raw_os_error(), Some(5 | 32));
-        if !in_use || Instant::now() >= until {
-            return Err(failure.error);
-        }
-        std::thread::sleep(interval);
-        (file, interval) = (failure.file, (interval * 2).min(READER_PATIENCE / 50));
-    }
+fn replace(file: tempfile::NamedTempFile, path: &Path) -> std::io::Result<()> {
+    let (mut unplaced, mut outcome) = (Some(file), Ok(()));
+    comes_true(READER_PATIENCE, || {
+        outcome = unplaced.take().map_or(Ok(()), |file| {
+            file.persist(path).map(drop).map_err(|failure| {
+                let in_use = cfg!(windows) && matches!(failure.error.raw_os_error(), Some(5 | 32));
+                unplaced = in_use.then_some(failure.file);
+                failure.error
+            })
+        });
+        unplaced.is_none()
+    });
+    outcome
 }
 
 pub(crate) fn failed(verb: &str, path: &Path, cause: &std::io::Error) -> Error {

@@ -117,6 +117,22 @@ impl Signal {
     }
 }
 
+/// Asks `holds` at growing intervals until it is true or `limit` has passed.
+///
+/// Only for what gives no event: the end of a process that is not our child, another process's
+/// socket, a file that someone has open.
+pub fn comes_true(limit: Duration, mut holds: impl FnMut() -> bool) -> bool {
+    let (until, mut interval) = (Instant::now() + limit, Duration::from_millis(1));
+    while !holds() {
+        if Instant::now() >= until {
+            return false;
+        }
+        std::thread::sleep(interval);
+        interval = (interval * 2).min(Duration::from_millis(20));
+    }
+    true
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -38,18 +38,3 @@ pub(crate) fn within<T: Send + 'static>(
     }
     result.try_recv().unwrap_or_else(|_| Err(Error::new(Code::Internal, "The work panicked.")))
 }
-
-/// Asks `holds` at growing intervals until it is true or `limit` has passed.
-///
-/// For the end of processes that are not our children, which not every system can signal.
-pub(crate) fn comes_true(limit: Duration, mut holds: impl FnMut() -> bool) -> bool {
-    let (until, mut interval) = (Instant::now() + limit, Duration::from_millis(1));
-    while !holds() {
-        if Instant::now() >= until {
-            return false;
-        }
-        std::thread::sleep(interval);
-        interval = (interval * 2).min(Duration::from_millis(40));
-    }
-    true
-}

@@ -46,17 +46,13 @@ impl<'a> Pass<'a> {
         let caused =
             |refusal: &Refusal| error.code == Code::Cancelled || error.code == refusal.why.code();
         let stopped = self.lease.stopped().filter(caused);
-        match (stopped, self.refused.lock().take().filter(caused)) {
-            (Some(Refusal { why, .. }), _) => gate
-                .error_line(why, "CONTROL_PREEMPTED", &error.message, Some(sent))
-                .after_sending(),
-            (None, Some(Refusal { why, .. })) => {
-                let error = gate.error_line(why, why.token(), &error.message, Some(sent));
-                if sent > 0 { error.after_sending() } else { error }
-            }
-            (None, None) if sent > 0 => error.after_sending(),
+        let line = |why, token| gate.error_line(why, token, &error.message, Some(sent));
+        let told = match (&stopped, self.refused.lock().take().filter(caused)) {
+            (Some(Refusal { why, .. }), _) => line(*why, "CONTROL_PREEMPTED"),
+            (None, Some(Refusal { why, .. })) => line(why, why.token()),
             (None, None) => error,
-        }
+        };
+        if sent > 0 || stopped.is_some() { told.after_sending() } else { told }
     }
 
     fn granted(&self, answer: Answer) -> Result<bool> {

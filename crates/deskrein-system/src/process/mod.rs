@@ -13,7 +13,7 @@ use std::fmt::Write;
 use std::io;
 use std::time::{Duration, Instant};
 
-use deskrein_core::{Cancel, Code, Error, Result, text};
+use deskrein_core::{Cancel, Code, Error, Result, comes_true, text};
 use parking_lot::Mutex;
 
 pub use self::lineage::{Ancestor, ancestors};
@@ -23,7 +23,6 @@ use self::table::{Row, Table};
 use self::unix as os;
 #[cfg(windows)]
 use self::windows as os;
-use crate::deadline::comes_true;
 use crate::paging::BUDGET;
 
 /// How long a process gets to end.

@@ -7,9 +7,9 @@ use std::ffi::OsString;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
+use deskrein_core::comes_true;
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use crate::deadline::comes_true;
 use crate::process::unix::Handle;
 
 /// The variable that a command's processes inherit, wherever they move.

@@ -9,6 +9,7 @@ use std::process::{Child, Command};
 use std::sync::Once;
 use std::time::Duration;
 
+use deskrein_core::comes_true;
 use parking_lot::Mutex;
 use windows::Win32::Foundation::{
     HANDLE, HANDLE_FLAG_INHERIT, HANDLE_FLAGS, NTSTATUS, SetHandleInformation,
@@ -25,7 +26,6 @@ use windows::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
 
 pub(super) use self::account::logon_variables;
 use super::job::PipeLook;
-use crate::deadline::comes_true;
 use crate::win32::{self, raw};
 
 // The standard library does not give out the handle of a new process's first thread.

@@ -8,18 +8,16 @@ use std::hash::Hasher;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use deskrein_control::Home;
-use deskrein_core::{Code, Error, Result};
+use deskrein_core::{Code, Error, Result, comes_true};
 
 use super::print;
 use crate::config::{self, Config, Flags, INSTALL, Transport};
 
 /// How long a server may take to start or to end.
 const PATIENCE: Duration = Duration::from_secs(20);
-/// Another process's socket gives no event.
-const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -98,7 +96,7 @@ pub fn install(options: &Options) -> Result<ExitCode> {
     }
     if replaces {
         STARTER.remove(&entry)?;
-        comes_true(|| !listens());
+        comes_true(PATIENCE, || !listens());
     }
     if listens() {
         let message = format!("Another program listens on {address}. End it, or choose a --port.");
@@ -109,7 +107,7 @@ pub fn install(options: &Options) -> Result<ExitCode> {
         return Err(error);
     }
     let (name, log) = (&entry.name, STARTER.log(&entry));
-    if !comes_true(listens) {
+    if !comes_true(PATIENCE, listens) {
         let message = format!("{name} is installed, but nothing listens on {address}. See {log}");
         return Err(Error::new(Code::Timeout, message));
     }
@@ -155,17 +153,6 @@ pub fn uninstall() -> Result<ExitCode> {
         print(&format!("{} is not installed.", entry.name));
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn comes_true(mut holds: impl FnMut() -> bool) -> bool {
-    let until = Instant::now() + PATIENCE;
-    while !holds() {
-        if Instant::now() >= until {
-            return false;
-        }
-        std::thread::sleep(BETWEEN_LOOKS);
-    }
-    true
 }
 
 /// Runs one of the system's own programs, and fails with its words.

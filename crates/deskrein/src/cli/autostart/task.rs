@@ -10,9 +10,9 @@ use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
 use deskrein_control::Home;
-use deskrein_core::{Code, Error, Result};
+use deskrein_core::{Code, Error, Result, comes_true};
 
-use super::{Entry, Start, Starter, comes_true, delete, system, xml};
+use super::{Entry, PATIENCE, Start, Starter, delete, system, xml};
 
 /// The launcher's command, and that of the server that it starts. Installed launchers use both.
 pub const LAUNCH: &str = "autostart-launch";
@@ -117,7 +117,7 @@ impl Starter for Scheduler {
         let _ = fs::remove_file(entry.home.join("task.xml"));
         let (launcher, mut outcome) = (entry.home.join(LAUNCHER), Ok(()));
         // The file is in use until its process has gone.
-        comes_true(|| {
+        comes_true(PATIENCE, || {
             outcome = if launcher.exists() { delete(&launcher) } else { Ok(()) };
             outcome.is_ok()
         });

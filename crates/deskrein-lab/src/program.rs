@@ -50,7 +50,7 @@ impl Drop for Program {
 
 /// Those of `controls` for which a snapshot has no line with a ref and a point inside them.
 pub fn left_out<'a>(controls: &'a [Value], snapshot: &Reply) -> Vec<&'a Value> {
-    let points: Vec<_> = snapshot.text.lines().filter_map(crate::reply::point_in).collect();
+    let points: Vec<_> = snapshot.text.lines().filter_map(deskrein_check::point_in).collect();
     let is_listed = |control: &Value| {
         let [x, y, width, height] = [0, 1, 2, 3].map(|i| control["rect"][i].as_i64().unwrap_or(0));
         let inside =

@@ -30,8 +30,9 @@ fn native() -> bool {
     flavour() == Flavour::Controls
 }
 
-pub fn run() -> Result<()> {
-    let flavour = match std::env::args().nth(1).as_deref() {
+/// Runs as the fixture of this flavour until stdin closes.
+pub fn run(flavour: Option<&str>) -> Result<()> {
+    let flavour = match flavour {
         Some("controls") => Flavour::Controls,
         Some("uia") => Flavour::Uia,
         Some("msaa") => Flavour::Msaa,

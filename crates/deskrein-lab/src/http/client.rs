@@ -3,11 +3,11 @@
 use std::net::SocketAddr;
 use std::time::Instant;
 
+use deskrein_check::STATELESS;
 use serde_json::{Value, json};
 
 use super::{Connection, Request};
 use crate::Reply;
-use crate::client::STATELESS;
 
 /// One client, with one connection.
 pub struct HttpClient {

@@ -1,31 +1,10 @@
 //! Shortcut.
 
+use deskrein_check::scenarios::keys::*;
+
 use crate::stage::*;
 
 on_each_flavour!(keys_arrive_with_their_modifiers);
-
-fn keys_arrive_with_their_modifiers(s: &mut Stage) {
-    s.show(scenes::canvas());
-    s.ok("Click", json!({"name": "Pad"}));
-    s.app.expect("up", "pad");
-    s.app.events();
-    for (shortcut, key, modifiers) in [
-        ("ctrl+s", "s", &["ctrl"][..]),
-        ("Control + Shift + Z", "z", &["ctrl", "shift"]),
-        ("option+left", "left", &["alt"]),
-        ("F5", "f5", &[]),
-        ("Return", "enter", &[]),
-        ("esc", "esc", &[]),
-        ("7", "7", &[]),
-    ] {
-        s.ok("Shortcut", json!({"shortcut": shortcut}))
-            .has("Pressed ")
-            .delivery("delivered_unverified");
-        let seen = s.app.expect("key", "pad");
-        assert_eq!((&seen["key"], &seen["modifiers"]), (&json!(key), &json!(modifiers)));
-        s.app.expect_nothing();
-    }
-}
 
 #[test]
 fn named_signs_and_editing_keys_reach_a_field() {

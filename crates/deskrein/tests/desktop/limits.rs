@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use deskrein_lab::{Image, Pixels, Scratch};
+use deskrein_lab::{Image, Pixels, Scratch, Venue};
 
 use crate::session::files_in;
 use crate::stage::*;
@@ -23,11 +23,11 @@ pub fn serve_with(desktop: &Desktop, config: &str) -> (Client, Scratch) {
     )
 }
 
-fn vault_program(desktop: &Desktop) -> PathBuf {
+fn vault_program(desktop: &dyn Venue) -> PathBuf {
     desktop.folder().join(format!("vault{}", std::env::consts::EXE_SUFFIX))
 }
 
-fn vault_command(desktop: &Desktop) -> Command {
+fn vault_command(desktop: &dyn Venue) -> Command {
     let (usual, program) = ((Flavour::all()[0].command)(desktop), vault_program(desktop));
     if !program.exists() {
         #[cfg(unix)]
@@ -35,7 +35,7 @@ fn vault_command(desktop: &Desktop) -> Command {
         #[cfg(windows)]
         fs::copy(usual.get_program(), &program).unwrap();
     }
-    let mut command = desktop.command(program);
+    let mut command = desktop.command(program.as_ref());
     command.args(usual.get_args());
     command
 }

@@ -2,8 +2,9 @@
 
 use std::process::Stdio;
 
+use deskrein_check::scenarios::typing::HARD_TEXT;
+
 use crate::stage::*;
-use crate::typing::HARD_TEXT;
 
 on_each_flavour!(text_and_shortcuts_arrive_in_every_layout);
 

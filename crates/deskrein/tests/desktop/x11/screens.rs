@@ -1,6 +1,7 @@
 //! Large screens, several monitors, and desktops that are not ready.
 
-use crate::screenshot::{click_the_green, picture_with_green};
+use deskrein_check::scenarios::screenshot::{click_the_green, picture_with_green};
+
 use crate::stage::*;
 
 #[test]

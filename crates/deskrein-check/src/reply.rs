@@ -29,7 +29,8 @@ pub struct Reply {
 }
 
 impl Reply {
-    pub(crate) fn new(call: String, message: Value, wire_bytes: usize, elapsed: Duration) -> Self {
+    /// Reads the JSON-RPC answer to `call`.
+    pub fn new(call: String, message: Value, wire_bytes: usize, elapsed: Duration) -> Self {
         let blocks = message["result"]["content"].as_array().map_or(&[][..], Vec::as_slice);
         let texts = blocks.iter().filter_map(|block| block["text"].as_str());
         let text = texts.chain(message["error"]["message"].as_str()).collect::<Vec<_>>().join("\n");
@@ -153,7 +154,7 @@ impl Reply {
 }
 
 /// The point in a line such as `button "Send" @e4 (500,210)`.
-pub(crate) fn point_in(line: &str) -> Option<[i64; 2]> {
+pub fn point_in(line: &str) -> Option<[i64; 2]> {
     let (_, after_ref) = line.split_once("@e")?;
     after_ref.split(" (").skip(1).find_map(|rest| {
         let (x, y) = rest.split_once(')')?.0.split_once(',')?;

@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-/// How long anything may take before the lab calls it hung. Generous, as CI machines are busy.
+/// How long anything may take before it counts as hung. Generous, as CI machines are busy.
 pub const PATIENCE: Duration = Duration::from_secs(40);
 
 const BETWEEN_TRIES: Duration = Duration::from_millis(10);
 
 /// The first value that `probe` gives, or `None` after [`PATIENCE`].
-pub(crate) fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
+pub fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
     let deadline = Instant::now() + PATIENCE;
     loop {
         let found = probe();

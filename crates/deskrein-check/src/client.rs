@@ -18,7 +18,7 @@ pub const PROTOCOL_VERSIONS: [&str; 5] =
     ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
 
 /// From this version on there is no `initialize`: each request says who is asking.
-pub(crate) const STATELESS: &str = "2026-07-28";
+pub const STATELESS: &str = "2026-07-28";
 
 const HOME_VARIABLE: &str = "DESKREIN_HOME";
 

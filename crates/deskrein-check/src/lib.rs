@@ -1,0 +1,25 @@
+//! `deskrein check`, and the MCP client, fixture apps and scenarios that it shares with the tests.
+//!
+//! A scenario shows a scene in a [`Fixture`], calls the server through a [`Client`], and asks the
+//! fixture what happened. Everything is synchronous, every wait has a deadline, and whatever goes
+//! wrong panics with what was seen. No code is shared with the server, so that one fault cannot be
+//! on both sides.
+
+mod client;
+pub mod fixture;
+mod picture;
+mod reply;
+pub mod scenarios;
+mod scratch;
+mod site;
+mod stage;
+pub mod wait;
+
+pub use client::{Client, ClientOptions, PROTOCOL_VERSIONS, Pending, STATELESS};
+pub use fixture::{Fixture, Flavour};
+pub use picture::{Image, Pixels};
+pub use reply::{Reply, point_in};
+pub use scratch::Scratch;
+pub use site::{Site, Visit};
+pub use stage::{Stage, Venue, holds, label};
+pub use wait::{PATIENCE, wait_for, wait_until};

@@ -16,10 +16,19 @@ const WINE_TRIES: usize = 3;
 /// How often a scenario on the `uia` flavour is tried under Wine.
 const UIA_TRIES: usize = 4;
 /// Parts of the names of the tests that `--quick` leaves out.
-const SLOW: [&str; 8] =
-    ["::gtk4", "::qt5", "::chromium", "::uia", "::msaa", "official::", "large::", "x11::"];
+const SLOW: [&str; 9] = [
+    "check::",
+    "::gtk4",
+    "::qt5",
+    "::chromium",
+    "::uia",
+    "::msaa",
+    "official::",
+    "large::",
+    "x11::",
+];
 /// Tests of the desktop suite in which the scale plays no part, so that they run at 96 DPI only.
-const UNSCALED: [&str; 2] = ["protocol::", "frozen::fifty_hangs"];
+const UNSCALED: [&str; 3] = ["check::", "protocol::", "frozen::fifty_hangs"];
 
 /// Which tests to run.
 #[derive(clap::Args)]

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use serde_json::{Value, json};
 
+use crate::wait::slice_until;
 use crate::{PATIENCE, Reply, Scratch, wait_for};
 
 /// Every version of the protocol, oldest first.
@@ -32,6 +33,8 @@ pub struct ClientOptions {
     pub handshake: bool,
     /// How long to wait for an answer before panicking.
     pub patience: Duration,
+    /// Whether the server gets a state folder of its own, and takes all that it starts with it.
+    pub isolated: bool,
 }
 
 impl Default for ClientOptions {
@@ -41,6 +44,7 @@ impl Default for ClientOptions {
             capabilities: json!({}),
             handshake: true,
             patience: PATIENCE,
+            isolated: true,
         }
     }
 }
@@ -74,7 +78,7 @@ pub struct Client {
     options: ClientOptions,
     greeting: Value,
     home: PathBuf,
-    _scratch: Scratch,
+    _scratch: Option<Scratch>,
 }
 
 /// A request whose answer has not been collected.
@@ -96,12 +100,15 @@ impl Client {
     /// The same, with options.
     #[track_caller]
     pub fn start_with(command: &mut Command, options: ClientOptions) -> Self {
-        let scratch = Scratch::new().expect("a scratch folder");
-        scratch.adopt(command);
-        let named =
-            command.get_envs().find_map(|(key, value)| value.filter(|_| key == HOME_VARIABLE));
-        let home = named.map_or_else(|| scratch.path().join("state"), PathBuf::from);
-        command.env(HOME_VARIABLE, &home);
+        let scratch = options.isolated.then(|| Scratch::new().expect("a scratch folder"));
+        let mut home = PathBuf::new();
+        if let Some(scratch) = &scratch {
+            scratch.adopt(command);
+            let named =
+                command.get_envs().find_map(|(key, value)| value.filter(|_| key == HOME_VARIABLE));
+            home = named.map_or_else(|| scratch.path().join("state"), PathBuf::from);
+            command.env(HOME_VARIABLE, &home);
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let spawned = Instant::now();
         let mut child = match command.spawn() {
@@ -150,7 +157,7 @@ impl Client {
         &self.greeting
     }
 
-    /// The server's `DESKREIN_HOME`, which need not exist yet.
+    /// An isolated server's `DESKREIN_HOME`, which need not exist yet.
     pub fn home(&self) -> &Path {
         &self.home
     }
@@ -183,7 +190,9 @@ impl Client {
     #[track_caller]
     pub fn finish(&self, Pending { id, call, sent }: Pending) -> Reply {
         let (message, bytes, arrived) = self.await_inbox(&call, |inbox| inbox.answers.remove(&id));
-        Reply::new(call, message, bytes, arrived.saturating_duration_since(sent))
+        let reply = Reply::new(call, message, bytes, arrived.saturating_duration_since(sent));
+        crate::evidence::record(&reply);
+        reply
     }
 
     /// Whether a call has been answered.
@@ -317,11 +326,12 @@ impl Client {
             if let Some(found) = take(&mut inbox) {
                 return found;
             }
-            if inbox.closed || self.shared.changed.wait_until(&mut inbox, deadline).timed_out() {
+            if inbox.closed || Instant::now() >= deadline {
                 let why = if inbox.closed { "the server ended" } else { "time ran out" };
                 let stderr = String::from_utf8_lossy(&inbox.stderr);
                 panic!("{why} while waiting for {what:.600}\nstderr: {stderr}");
             }
+            self.shared.changed.wait_for(&mut inbox, slice_until(deadline));
         }
     }
 }
@@ -375,5 +385,5 @@ impl Shared {
 }
 
 fn me() -> Value {
-    json!({"name": "deskrein-lab", "version": env!("CARGO_PKG_VERSION")})
+    json!({"name": "deskrein-check", "version": env!("CARGO_PKG_VERSION")})
 }

@@ -10,6 +10,8 @@ use tempfile::TempDir;
 /// all that they started, and the same happens when this process is killed.
 pub struct Scratch {
     folder: TempDir,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only the reaper asks"))]
+    kept: bool,
     reaper: Option<Child>,
 }
 
@@ -26,18 +28,25 @@ while pids=$(ours "$1"); [ -n "$pids" ] && [ $tries -lt 150 ]; do
     tries=$((tries + 1))
     sleep 0.02
 done
-rm -rf "$2"
+[ -z "$2" ] || rm -rf "$2"
 "#;
 
 impl Scratch {
     /// A new, empty folder that only this user can open.
     pub fn new() -> Result<Self> {
+        // Short, because the path of a socket inside it is limited to about 100 bytes.
+        Self::named("lab", false)
+    }
+
+    /// The same with a name that starts with `prefix`, which must suit a variable's name too. If it
+    /// is `kept`, only its processes end.
+    pub(crate) fn named(prefix: &str, kept: bool) -> Result<Self> {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        // Short, because the path of a socket inside it is limited to about 100 bytes.
-        let folder = builder.prefix("lab").tempdir().context("cannot make a temporary folder")?;
-        let mut scratch = Self { folder, reaper: None };
+        let folder = builder.prefix(prefix).disable_cleanup(kept).tempdir();
+        let folder = folder.context("cannot make a temporary folder")?;
+        let mut scratch = Self { folder, kept, reaper: None };
         scratch.reaper = scratch.start_reaper().transpose().context("cannot start sh")?;
         Ok(scratch)
     }
@@ -62,7 +71,8 @@ impl Scratch {
         use std::process::Stdio;
 
         let mut sh = Command::new("sh");
-        sh.args(["-c", REAPER, "reaper", &self.mark()]).arg(self.path()).process_group(0);
+        sh.args(["-c", REAPER, "reaper", &self.mark()]).process_group(0);
+        sh.args((!self.kept).then(|| self.path()));
         Some(sh.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn())
     }
 

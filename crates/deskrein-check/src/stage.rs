@@ -3,10 +3,15 @@
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
+use std::rc::Rc;
 
 use serde_json::{Value, json};
 
 use crate::{Client, Fixture, Flavour, Reply};
+
+/// The system's Python, because the toolkits' bindings are system packages.
+#[cfg(unix)]
+pub(crate) const PYTHON: &str = "/usr/bin/python3";
 
 /// Where a scenario is played: one of the lab's desktops, or the person's own.
 pub trait Venue {
@@ -21,29 +26,49 @@ pub trait Venue {
         &Flavour::all()[0]
     }
 
-    /// The command that starts the Win32 fixture, less its flavour.
+    /// Whether a person's own windows are there too, under a window manager of their choice.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// The Win32 fixture, which takes a flavour.
     #[cfg(windows)]
-    fn win32_fixture(&self) -> Command;
+    fn fixture_program(&self) -> Command;
+
+    /// Python, which takes a fixture's script.
+    #[cfg(unix)]
+    fn fixture_program(&self) -> Command {
+        self.command(PYTHON.as_ref())
+    }
 }
 
-impl<V: Venue + ?Sized> Venue for &V {
-    fn command(&self, program: &OsStr) -> Command {
-        (**self).command(program)
-    }
+macro_rules! venue_behind {
+    ($($pointer:ty),+) => {$(
+        impl<V: Venue + ?Sized> Venue for $pointer {
+            fn command(&self, program: &OsStr) -> Command {
+                (**self).command(program)
+            }
 
-    fn folder(&self) -> &Path {
-        (**self).folder()
-    }
+            fn folder(&self) -> &Path {
+                (**self).folder()
+            }
 
-    fn second_flavour(&self) -> &'static Flavour {
-        (**self).second_flavour()
-    }
+            fn second_flavour(&self) -> &'static Flavour {
+                (**self).second_flavour()
+            }
 
-    #[cfg(windows)]
-    fn win32_fixture(&self) -> Command {
-        (**self).win32_fixture()
-    }
+            fn is_shared(&self) -> bool {
+                (**self).is_shared()
+            }
+
+            fn fixture_program(&self) -> Command {
+                (**self).fixture_program()
+            }
+        }
+    )+};
 }
+
+venue_behind!(&V, Rc<V>);
 
 /// What a scenario works with. The fields are in the order in which they end.
 pub struct Stage<V: ?Sized = dyn Venue> {
@@ -61,14 +86,14 @@ impl<V: Venue + ?Sized> Stage<V> {
     /// Shows a scene in the fixture.
     #[track_caller]
     pub fn show(&mut self, scene: Vec<Value>) {
-        self.app.show(&scene);
+        self.app.show_and(&scene, |title| raise(&self.server, &&self.desktop, title));
     }
 
     /// Shows a scene in another process, which ends when the result is dropped.
     #[track_caller]
     pub fn show_another(&self, scene: Vec<Value>) -> Fixture {
         let mut other = Fixture::start(&&self.desktop, self.desktop.second_flavour());
-        other.show(&scene);
+        other.show_and(&scene, |title| raise(&self.server, &&self.desktop, title));
         other
     }
 
@@ -122,6 +147,13 @@ impl<V: Venue + ?Sized> Stage<V> {
     pub fn clicked_once(&mut self, id: &str) {
         self.app.expect("click", id);
         assert_eq!(self.events("click"), [] as [Value; 0]);
+    }
+}
+
+/// A person's window manager may keep the focus from a new window.
+fn raise(server: &Client, desktop: &dyn Venue, title: &Value) {
+    if desktop.is_shared() {
+        server.call("App", json!({"mode": "switch", "name": title}));
     }
 }
 

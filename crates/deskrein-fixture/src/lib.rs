@@ -6,6 +6,10 @@
 
 #[cfg(windows)]
 mod app;
+#[cfg(windows)]
+mod modern;
 
 #[cfg(windows)]
 pub use app::run;
+#[cfg(windows)]
+pub use modern::use_modern_controls;

@@ -16,7 +16,7 @@ impl Venue for Desktop {
     }
 
     #[cfg(windows)]
-    fn win32_fixture(&self) -> Command {
+    fn fixture_program(&self) -> Command {
         // Cargo puts it beside xtask, and one folder above the tests.
         let this = std::env::current_exe().expect("the path of this program");
         let mut places =

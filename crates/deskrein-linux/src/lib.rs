@@ -11,6 +11,7 @@ mod x11;
 
 use deskrein_core::backend::{Backend, Panel, PanelEvents};
 use deskrein_core::{Code, Error, Result};
+pub use x11::awake::check_awake;
 
 /// Connects to the X server of `DISPLAY`. The accessibility bus is joined on first use.
 pub fn connect() -> Result<Backend> {

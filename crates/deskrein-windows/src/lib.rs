@@ -18,7 +18,7 @@ mod tree;
 mod worker;
 
 #[cfg(windows)]
-pub use desktop::{connect, intercept};
+pub use desktop::{awake::check_awake, connect, intercept};
 #[cfg(windows)]
 pub use panel::open_panel;
 #[cfg(windows)]

@@ -60,3 +60,15 @@ pub fn wait_for_parent_exit() -> bool {
     #[cfg(not(any(target_os = "linux", windows)))]
     false
 }
+
+/// `DESKTOP_UNAVAILABLE` while the screen is locked, disconnected, asleep or under a screensaver.
+pub fn check_awake() -> Result<()> {
+    cfg_select! {
+        windows => { deskrein_windows::check_awake() }
+        target_os = "linux" => {
+            let is_x11 = std::env::var_os("WAYLAND_DISPLAY").is_none_or(|name| name.is_empty());
+            deskrein_linux::check_awake(is_x11)
+        }
+        _ => { connect(&Default::default())?.input.check_reachable(None) }
+    }
+}

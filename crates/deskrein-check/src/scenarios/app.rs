@@ -9,7 +9,9 @@ pub fn a_window_is_moved_and_resized(s: &mut Stage) {
         s.ok("App", arguments);
         let near = |rect: [i64; 4]| rect.iter().zip(wanted).all(|(a, b)| (a - b).abs() < 60);
         wait_until("the window's new place", || near(s.app.rect("main")));
-        s.app.rect("main")
+        let rect = s.app.rect("main");
+        note(format_args!("the app's window is at {rect:?}"));
+        rect
     };
     let both = json!({"mode": "resize", "name": "Lab twins", "window_loc": [200, 150], "window_size": [700, 500]});
     let first = expect_about(both.clone(), [200, 150, 700, 500]);

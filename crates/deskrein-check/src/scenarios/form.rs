@@ -1,6 +1,7 @@
 //! The main job: read a form, fill it in, send it, and be told what changed.
 
 use super::prelude::*;
+use crate::trial::NO_POSITIONS;
 
 pub fn a_snapshot_describes_every_control(s: &mut Stage) {
     s.show(scenes::form());
@@ -31,14 +32,16 @@ pub fn a_snapshot_describes_every_control(s: &mut Stage) {
                 "{state} of {element} in {form}"
             );
         }
+        if form.text.contains(NO_POSITIONS) {
+            note(format_args!("{element} is listed as the app has it"));
+            continue;
+        }
         // A page's toggle is the small box at the left of its label.
-        let place = s.app.rect(id);
-        assert!(
-            holds(place, form.point_of(element)),
-            "{element} is at {place:?}, unlike in {form}"
-        );
+        let (place, point) = (s.app.rect(id), form.point_of(element));
+        assert!(holds(place, point), "{element} is at {place:?}, unlike in {form}");
+        note(format_args!("{element} at {point:?} lies in the app's {place:?}"));
     }
-    assert!(form.text.len() < 1500, "{form}");
+    assert!(form.text.len() < 1500 || s.desktop.is_shared(), "{form}");
 }
 
 pub fn filled_in_by_ref(s: &mut Stage) {
@@ -86,5 +89,6 @@ fn expect_the_order(s: &mut Stage) {
         ("volume", json!(65)),
     ] {
         assert_eq!(s.app.state(id)["value"], value, "{id}");
+        note(format_args!("the app's {id} has value={value}"));
     }
 }

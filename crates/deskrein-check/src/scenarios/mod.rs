@@ -9,6 +9,7 @@ pub mod actionability;
 pub mod app;
 pub mod change;
 pub mod click;
+pub mod clipboard;
 pub mod controls;
 pub mod form;
 pub mod keys;
@@ -23,5 +24,5 @@ mod prelude {
     pub use serde_json::{Value, json};
 
     pub use crate::fixture::scenes;
-    pub use crate::{Reply, Stage, holds, label, wait_for, wait_until};
+    pub use crate::{Reply, Stage, holds, label, note, wait_for, wait_until};
 }

@@ -21,6 +21,7 @@ pub fn the_wheel_scrolls_an_area(s: &mut Stage) {
             let offset = s.app.state("sheet")["value"].take();
             moved(offset[0].as_i64().unwrap(), offset[1].as_i64().unwrap())
         });
+        note(format_args!("the app's sheet has scrolled to {}", s.app.state("sheet")["value"]));
     };
     scroll(json!({"loc": loc, "wheel_times": 2}), |x, y| x == 0 && y > 0);
     scroll(json!({"type": "horizontal", "direction": "right"}), |x, y| x > 0 && y > 0);

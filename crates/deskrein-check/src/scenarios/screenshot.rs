@@ -49,11 +49,17 @@ pub fn a_point_in_a_picture_is_mapped_until_the_window_under_it_changes(s: &mut 
     s.ok("Click", json!({"name": "Pad"}));
     let centre = s.app.expect("up", "pad")["at"].take();
     s.app.events();
-    for arguments in [
-        json!({"max_width": 320}),
+    let [x, y, width, height] = s.app.rect("main");
+    let own = [x, y, x + width, y + height];
+    let pictures = [
+        json!({"region": own, "max_width": 160}),
         json!({"window": "Lab canvas"}),
+        json!({"max_width": 320}),
         json!({"region": [40, 30, 1000, 780], "max_height": 250}),
-    ] {
+    ];
+    // A person's wallpaper may be green too.
+    let count = if s.desktop.is_shared() { 2 } else { pictures.len() };
+    for arguments in pictures.into_iter().take(count) {
         click_the_green(s, &picture_with_green(s, arguments)).ok();
         let hit = s.app.expect("up", "pad")["at"].take();
         let off =
@@ -62,10 +68,10 @@ pub fn a_point_in_a_picture_is_mapped_until_the_window_under_it_changes(s: &mut 
         s.app.events();
     }
 
-    let picture = s.ok("Screenshot", json!({"max_width": 320}));
+    let picture = s.ok("Screenshot", json!({"region": own, "max_width": 320}));
     s.invalid("Click", [json!({"loc": [321, 10], "image": picture.after("image=")})]);
     s.call("Click", json!({"loc": [10, 10], "image": 9999})).refused("STALE_REF");
-    s.app.send(json!({"do": "move", "id": "main", "at": [160, 120]}));
+    s.app.send(json!({"do": "move", "id": "main", "at": [x + 100, y + 60]}));
     click_the_green(s, &picture).refused("STALE_REF");
     s.app.expect_nothing();
 }

@@ -12,7 +12,7 @@ pub fn comes_true(s: &mut Stage, condition: Value, command: Value) {
     };
     s.call("WaitFor", with(0.05)).fails("TIMEOUT");
     s.after(100, command);
-    s.ok("WaitFor", with(30.0)).has("' satisfied after");
+    note(s.ok("WaitFor", with(30.0)).line("' satisfied after"));
 }
 
 pub fn a_wait_ends_when_the_app_changes(s: &mut Stage) {

@@ -97,14 +97,12 @@ impl Server {
     }
 }
 
-impl Input for X11 {
-    fn check_reachable(&self, window: Option<&Window>) -> Result<()> {
-        // X11 has no privilege levels and no word for a locked screen. A locker is an unmanaged
-        // window over a whole display, and it takes the keys while the focus still names the app.
-        let Some(window) = window.filter(|window| window.kind != WindowKind::Popup) else {
-            return Ok(());
-        };
-        let middle = window.bounds.center();
+impl X11 {
+    /// Fails if a locker lies over the point `middle`.
+    ///
+    /// X11 has no privilege levels and no word for a locked screen. A locker is an unmanaged window
+    /// over a whole display, and it takes the keys while the focus still names the app.
+    pub(super) fn check_unlocked(&self, middle: Point) -> Result<()> {
         let top =
             self.conn.translate_coordinates(self.root, self.root, middle.x as i16, middle.y as i16);
         let top = top.or_broken()?.reply().or_broken()?.child;
@@ -126,6 +124,13 @@ impl Input for X11 {
             return Err(Error::new(Code::DesktopUnavailable, message));
         }
         Ok(())
+    }
+}
+
+impl Input for X11 {
+    fn check_reachable(&self, window: Option<&Window>) -> Result<()> {
+        let window = window.filter(|window| window.kind != WindowKind::Popup);
+        window.map_or(Ok(()), |window| self.check_unlocked(window.bounds.center()))
     }
 
     fn pointer(&self) -> Result<Point> {

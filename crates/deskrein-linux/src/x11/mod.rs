@@ -1,5 +1,6 @@
 //! The connection to the X server.
 
+pub(crate) mod awake;
 mod capture;
 mod events;
 mod input;

@@ -2,6 +2,7 @@
 
 mod access;
 mod apps;
+pub(crate) mod awake;
 mod capture;
 mod duplication;
 mod events;

@@ -3,6 +3,7 @@
 mod auth;
 mod autostart;
 mod call;
+mod check;
 mod control;
 mod keeper;
 mod reference;
@@ -48,6 +49,11 @@ enum Command {
     Call(call::Options),
     /// List the tools, or describe one
     Tools(reference::Options),
+    /// Prove in about a minute that deskrein works on this desktop
+    Check(check::Options),
+    #[cfg(windows)]
+    #[command(name = deskrein_check::FIXTURE_COMMAND, hide = true)]
+    CheckFixture { flavour: String },
     /// Revert a change that an agent made to files or the registry
     Undo(undo::Options),
     /// Merge the trace files by time, as JSON lines or as a page with pictures
@@ -90,6 +96,9 @@ pub fn run() -> ExitCode {
         Command::Uninstall => autostart::uninstall(),
         Command::Call(options) => call::run(options),
         Command::Tools(options) => reference::run(&options),
+        Command::Check(options) => check::run(&options),
+        #[cfg(windows)]
+        Command::CheckFixture { flavour } => check::run_fixture(&flavour),
         Command::Undo(options) => Ok(undo::run(&options)),
         Command::TraceExport(options) => trace_export::run(&options),
         Command::Control(command) => control::run(command),

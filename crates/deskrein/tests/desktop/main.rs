@@ -12,6 +12,7 @@ mod actionability;
 mod app;
 mod batch;
 mod change;
+mod check;
 mod cli;
 mod click;
 mod compatibility;

@@ -50,6 +50,9 @@ pub trait Host {
 
     /// The folder for our browser profiles, made if need be.
     fn profiles(&self) -> Result<PathBuf>;
+
+    /// Whether the server has a desktop of its own, so that the person's browser is not looked for.
+    fn is_private(&self) -> bool;
 }
 
 /// One client's browser. Nothing is connected before the first call.

@@ -15,6 +15,8 @@ use deskrein_windows::Identity;
 use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{GenericFilePath, Listener, ListenerOptions, Stream};
 
+use crate::private::Side;
+
 /// How long a background process gets to start listening.
 const START_PATIENCE: Duration = Duration::from_secs(20);
 
@@ -34,17 +36,18 @@ impl Hasher for Fnv {
 }
 
 /// The socket or pipe of one background process.
-pub struct Address(PathBuf);
+pub struct Address(PathBuf, Side);
 
 impl Address {
-    /// The address of this user's one process of `kind` for `key`.
-    pub fn new(kind: &str, key: impl Hash) -> io::Result<Self> {
+    /// The address of this user's one process of `kind` for `key`, which runs on `side`.
+    pub fn new(kind: &str, key: impl Hash, side: Side) -> io::Result<Self> {
         let mut hash = Fnv(0xcbf2_9ce4_8422_2325);
         key.hash(&mut hash);
         // All users, sessions and integrity levels share the names of pipes.
         #[cfg(windows)]
         own_identity()?.hash(&mut hash);
-        Ok(Self(private_folder()?.join(format!("deskrein-{kind}-{:016x}", hash.finish()))))
+        let name = format!("deskrein-{kind}-{:016x}", hash.finish());
+        Ok(Self(private_folder(side)?.join(name), side))
     }
 
     /// Connects, having started `deskrein COMMAND` if nothing listens.
@@ -96,7 +99,7 @@ impl Address {
 
     /// Keeps two callers from starting a process each, until the result is dropped.
     fn lock(&self) -> io::Result<std::fs::File> {
-        let folder = if cfg!(unix) { private_folder()? } else { std::env::temp_dir() };
+        let folder = if cfg!(unix) { private_folder(self.1)? } else { std::env::temp_dir() };
         let file = std::fs::File::create(folder.join("deskrein-start.lock"))?;
         file.lock()?;
         Ok(file)
@@ -105,13 +108,13 @@ impl Address {
 
 /// A folder that only this user can enter. The state folder's path may be too long for a socket.
 #[cfg(unix)]
-fn private_folder() -> io::Result<PathBuf> {
+fn private_folder(side: Side) -> io::Result<PathBuf> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 
     let user = rustix::process::geteuid().as_raw();
     // The usual place first: one client may pass the variable on to us, and the next may not.
     let usual = PathBuf::from(format!("/run/user/{user}"));
-    let named = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
+    let named = side.variable("XDG_RUNTIME_DIR").map(PathBuf::from);
     let runtime =
         [usual].into_iter().chain(named).find(|path| path.as_os_str().len() < 50 && path.is_dir());
     let folder = runtime.unwrap_or_else(|| "/tmp".into()).join(format!("deskrein-{user}"));
@@ -126,7 +129,7 @@ fn private_folder() -> io::Result<PathBuf> {
 }
 
 #[cfg(windows)]
-fn private_folder() -> io::Result<PathBuf> {
+fn private_folder(_: Side) -> io::Result<PathBuf> {
     Ok(r"\\.\pipe\".into())
 }
 
@@ -147,8 +150,9 @@ pub fn report(outcome: Result<(), &Error>) {
 }
 
 /// Starts `deskrein COMMAND` so that it outlives this process, and gives what it reports.
-fn start(name: &str, _address: &Address) -> io::Result<Result<()>> {
+fn start(name: &str, address: &Address) -> io::Result<Result<()>> {
     let mut command = Command::new(own_program()?);
+    address.1.enter(&mut command);
     command.arg(name).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     if let Ok(home) = Home::from_env().path() {
         command.env("DESKREIN_HOME", home);
@@ -158,7 +162,7 @@ fn start(name: &str, _address: &Address) -> io::Result<Result<()>> {
     let mut child = std::os::unix::process::CommandExt::process_group(&mut command, 0).spawn()?;
     // The caller's job may end with it, and forbid leaving.
     #[cfg(windows)]
-    if deskrein_windows::spawn_outside_jobs(&command, || _address.connect().is_ok()) {
+    if deskrein_windows::spawn_outside_jobs(&command, || address.connect().is_ok()) {
         return Ok(Ok(()));
     }
     #[cfg(windows)]

@@ -117,6 +117,9 @@ impl Plan {
         visit: &Visit,
     ) -> Result<(Socket, Option<Arc<Launched>>)> {
         let how = match source {
+            Source::Search if visit.host.is_private() => {
+                return Ok((self.open(endpoint::named()?, visit)?, None));
+            }
             Source::Search => return Ok((self.open(endpoint::usual()?, visit)?, None)),
             Source::Address(endpoint) => {
                 // A browser that has restarted has another id in its path.

@@ -128,9 +128,24 @@ fn profile_folders(surroundings: &Surroundings) -> Vec<PathBuf> {
     }
 }
 
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// Where to look from a private desktop: only where the person has said.
+pub(super) fn named() -> Result<Vec<Endpoint>> {
+    match (variable(URL_VARIABLE), variable(PORT_VARIABLE)) {
+        (None, None) => Err(Error::new(
+            Code::BrowserNotDebuggable,
+            "This desktop is private, so the user's own browser is not used. Call Browser_Connect \
+             with launch=true.",
+        )),
+        (url, port) => in_order(url, port, Vec::new),
+    }
+}
+
 /// Where to look for a browser when the call names none, in order.
 pub(super) fn usual() -> Result<Vec<Endpoint>> {
-    let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
     let folders = || profile_folders(&Surroundings::current());
     in_order(variable(URL_VARIABLE), variable(PORT_VARIABLE), folders)
 }

@@ -56,13 +56,16 @@ impl Lease {
         } else if acts && Switches(home).paused() {
             // The tray is where the person sees that, and resumes.
             if settings.control.enabled {
-                self.gate.tell_soon(Request::Refresh);
+                self.gate.seen().tell_soon(Request::Refresh);
             }
             return Ok(Err(Refusal::paused()));
         } else if acts && self.gate.0.state.lock().closed {
             return Err(Error::new(Code::Cancelled, "The server is shutting down."));
         }
         self.with_running(|running| running.acts |= acts);
+        if acts {
+            self.gate.show_outer_tray();
+        }
 
         let confirms = |class| settings.limits.confirm.contains(class);
         if acts && intent.classes.iter().any(confirms) {
@@ -118,7 +121,8 @@ impl Lease {
                     ),
                     about: About::Agent(agent.id.clone()),
                 };
-                let asked = self.gate.needed_host().map(|link| link.tell(Request::Ask(question)));
+                let host = self.gate.seen().needed_host();
+                let asked = host.map(|link| link.tell(Request::Ask(question)));
                 let how = if asked.is_ok() { "in the prompt on their screen, or " } else { "" };
                 format!(
                     "The person has yet to allow {name}. They can do that {how}with `deskrein agents`."
@@ -164,6 +168,9 @@ impl Lease {
     }
 
     pub(super) fn ask(&self, title: &str, detail: &str) -> Result<Answer> {
+        if let Some(outer) = &self.gate.0.outer {
+            return outer.lease(self.cancel.clone()).ask(title, detail);
+        }
         let link = self.gate.needed_host()?;
         self.with_running(|running| _ = running.host.get_or_insert((link.clone(), false)));
         let (title, detail, about) = (title.into(), detail.into(), About::Call(self.call));

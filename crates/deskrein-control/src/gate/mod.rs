@@ -7,6 +7,7 @@ mod pass;
 mod status;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use deskrein_core::backend::Subscription;
@@ -73,6 +74,10 @@ struct Shared {
     settings: Settings,
     home: Home,
     dial: Arc<dyn Dial>,
+    /// On a private desktop, the gate of the person's. It admits nothing, and only shows and asks.
+    outer: Option<Gate>,
+    /// Whether this gate, as an outer one, has had its host show the tray.
+    has_shown_tray: AtomicBool,
     state: Mutex<State>,
     /// Held while connecting, so that calls do not start a host each.
     dialling: Mutex<()>,
@@ -87,8 +92,47 @@ pub struct Gate(Arc<Shared>);
 impl Gate {
     /// A gate that enforces `settings` and what the person has stored in `home`.
     pub fn new(settings: Settings, home: Home, dial: Arc<dyn Dial>) -> Self {
-        let (state, dialling, ended) = Default::default();
-        Self(Arc::new(Shared { settings, home, dial, state, dialling, ended }))
+        Self::with(settings, home, dial, None)
+    }
+
+    /// A gate for a private desktop. Its prompts and its tray are those of the host at `outer`.
+    pub fn private(
+        settings: Settings,
+        home: Home,
+        dial: Arc<dyn Dial>,
+        outer: Arc<dyn Dial>,
+    ) -> Self {
+        let outer = Self::new(settings.clone(), home.clone(), outer);
+        Self::with(settings, home, dial, Some(outer))
+    }
+
+    fn with(settings: Settings, home: Home, dial: Arc<dyn Dial>, outer: Option<Self>) -> Self {
+        let (has_shown_tray, state, dialling, ended) = Default::default();
+        Self(Arc::new(Shared {
+            settings,
+            home,
+            dial,
+            outer,
+            has_shown_tray,
+            state,
+            dialling,
+            ended,
+        }))
+    }
+
+    /// The gate of the desktop that the person sees.
+    fn seen(&self) -> &Self {
+        self.0.outer.as_ref().unwrap_or(self)
+    }
+
+    /// Gives the person a tray from which to pause a private desktop. Where none can be shown, one
+    /// try is enough.
+    fn show_outer_tray(&self) {
+        if let Some(outer) = self.0.outer.as_ref().filter(|_| self.0.settings.control.enabled)
+            && !outer.0.has_shown_tray.swap(true, Ordering::Relaxed)
+        {
+            outer.tell_soon(Request::Refresh);
+        }
     }
 
     /// Starts one call from a client. The steps of a batch share its lease.
@@ -138,7 +182,7 @@ impl Gate {
     /// Adds a finished call to the person's list and to the counts. A full disk fails no call.
     pub fn record(&self, row: &ActivityRow) {
         let _ = Activity(&self.0.home).add(row);
-        self.host().inspect(|link| link.tell(Request::Recorded));
+        self.seen().host().inspect(|link| link.tell(Request::Recorded));
         let mut state = self.0.state.lock();
         state.usage.count(&row.tool, row.outcome == "ok", row.duration_ms);
         let is_due = state.usage.calls() >= USAGE_BATCH;

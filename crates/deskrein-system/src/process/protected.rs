@@ -12,7 +12,7 @@ const LINUX: &str = "at-spi-bus-launcher at-spi2-registryd cinnamon cinnamon-ses
     dbus-broker dbus-broker-launch dbus-daemon gdm gdm3 gnome-session-binary gnome-shell hyprland \
     i3 init ksmserver kwin_wayland kwin_x11 labwc lightdm lxqt-session lxsession marco mate-session \
     mutter niri openbox plasmashell sddm sway systemd systemd-logind weston x xfce4-session xfwm4 \
-    xorg xvfb xvnc xwayland";
+    xephyr xorg xvfb xvnc xwayland";
 
 const HERE: &str = match (cfg!(windows), cfg!(target_os = "macos")) {
     (true, _) => WINDOWS,

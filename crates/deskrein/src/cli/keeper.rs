@@ -38,6 +38,9 @@ enum Event {
 
 fn keep() -> Result<ExitCode> {
     let config = Config::current()?;
+    if let Some(code) = crate::private::relaunch(config.desktop, false)? {
+        return Ok(code);
+    }
     let idle = std::env::var("DESKREIN_CALL_IDLE_SECONDS").ok().and_then(|text| text.parse().ok());
     let idle = Duration::from_secs(idle.unwrap_or(IDLE_SECONDS).max(1));
     let failed = |cause| Error::io("listen for calls", &cause);

@@ -8,6 +8,7 @@ use deskrein_control::{Agent, Home};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::private::Side;
 use crate::socket::Address;
 
 /// One line of JSON from the caller. It then sends nothing more; closing cancels the call.
@@ -32,7 +33,7 @@ pub fn address() -> io::Result<Address> {
     let exe = std::env::current_exe()?;
     (&exe, exe.metadata()?.modified().ok(), Home::from_env().path().ok()).hash(&mut key);
     let desktop = ["DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "SESSIONNAME"];
-    desktop.map(std::env::var_os).hash(&mut key);
+    desktop.map(|name| Side::Outer.variable(name)).hash(&mut key);
     crate::config::Config::current().map_err(io::Error::other)?.fingerprint().hash(&mut key);
-    Address::new("call", key.finish())
+    Address::new("call", key.finish(), Side::Outer)
 }

@@ -65,6 +65,7 @@ pub struct Config {
     pub settings: deskrein_control::Settings,
     pub selection: Selection,
     pub tuning: Tuning,
+    pub desktop: crate::private::Choice,
     pub transport: Transport,
     /// Whether HTTP clients get no session id.
     pub stateless: bool,
@@ -124,7 +125,7 @@ impl Config {
     pub fn fingerprint(&self) -> String {
         let keyless = ["SCRAPE_ALLOW", "CDP_URL", "CDP_PORT", "BROWSER"]
             .map(|suffix| std::env::var_os(format!("DESKREIN_{suffix}")));
-        format!("{:?}", (&self.settings, &self.selection, &self.tuning, keyless))
+        format!("{:?}", (&self.settings, &self.selection, &self.tuning, self.desktop, keyless))
     }
 }
 

@@ -10,6 +10,7 @@ use super::flags::Form::{List, On, OnOrOff, Value};
 use super::flags::{AUTH, Flag, Form, INSTALL, SERVE, TOOLS};
 use super::value::{Checked, Given, choose};
 use super::{Config, Transport};
+use crate::private::{self, Mode};
 
 const POLICIES: [(&str, Policy); 3] =
     [("relaxed", Policy::Relaxed), ("balanced", Policy::Balanced), ("strict", Policy::Strict)];
@@ -153,6 +154,10 @@ pub static SETTINGS: &[Setting] = &[
     set!("trace.directory", "TRACE_DIRECTORY", |c, v| c.settings.trace.directory = v.path()?),
     set!("trace.capture_screenshots", "TRACE_SCREENSHOTS", |c, v| c.settings.trace.capture_screenshots = v.switch()?),
 
+    set!("desktop.mode", "DESKTOP", |c, v| c.desktop.mode = v.choice(&Mode::ALL)?)
+        .flag("desktop", Value("WHICH"), "current, or on Linux one of the server's own: private, or nested in a window").also(INSTALL),
+    set!("desktop.size", "DESKTOP_SIZE", |c, v| c.desktop.size = private::size(v.text()?)?)
+        .flag("desktop-size", Value("WxH"), "The screen of a private or nested desktop [default: 1280x800]").also(INSTALL),
     set!("desktop.screenshot_scale", "SCREENSHOT_SCALE", |c, v| c.tuning.screenshot_scale = Some(v.number(0.1..=1.0)?)).forgiving(),
     set!("desktop.max_tree_elements", "MAX_TREE_ELEMENTS", |c, v| c.tuning.max_tree_elements = Some(v.whole(1..=1_000_000)?.min(5000))).forgiving(),
     set!("desktop.uia_connection_timeout_ms", "UIA_CONNECTION_TIMEOUT_MS", |c, v| c.tuning.uia_connection_timeout = milliseconds(v)?).forgiving(),

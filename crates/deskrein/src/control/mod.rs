@@ -9,12 +9,13 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use deskrein_control::{Dial, Gate, Home, Host, Line, Settings};
-use deskrein_core::{Error, Result};
+use deskrein_core::{Code, Error, Result};
 pub use identity::{parent_program, refuse_if_started_by_tool};
 use interprocess::local_socket::Stream;
 use interprocess::local_socket::prelude::*;
 pub use recent::RecentCalls;
 
+use crate::private::{self, Side};
 use crate::socket::{Address, report};
 
 /// The command that runs the host.
@@ -22,7 +23,11 @@ pub const HOST_COMMAND: &str = "control-host";
 
 /// A gate for this desktop.
 pub fn gate(settings: Settings, home: &Home) -> Gate {
-    Gate::new(settings, home.clone(), Arc::new(Dialler(home.clone())))
+    let dial = |side| Arc::new(Dialler(home.clone(), side));
+    match private::folder() {
+        Some(_) => Gate::private(settings, home.clone(), dial(Side::Own), dial(Side::Outer)),
+        None => Gate::new(settings, home.clone(), dial(Side::Own)),
+    }
 }
 
 /// Runs as the control host.
@@ -30,7 +35,7 @@ pub fn run_host() -> Result<ExitCode> {
     let home = Home::from_env();
     let open = || {
         let (address, host) =
-            (address(&home)?, Host::open(home.clone(), crate::platform::open_panel)?);
+            (address(&home, Side::Own)?, Host::open(home.clone(), crate::platform::open_panel)?);
         let listener = address.listen().map_err(|cause| Error::io("listen for servers", &cause))?;
         Ok((address, host, listener))
     };
@@ -44,26 +49,33 @@ pub fn run_host() -> Result<ExitCode> {
 }
 
 /// There is one host for each user, desktop and state folder.
-fn address(home: &Home) -> Result<Address> {
-    let variable =
-        |name| std::env::var(name).ok().filter(|_| cfg!(target_os = "linux")).unwrap_or_default();
+fn address(home: &Home, side: Side) -> Result<Address> {
+    if matches!(side, Side::Outer) && !private::has_outer_screen() {
+        let message =
+            "The desktop is private, and the server was started without the person's display.";
+        return Err(Error::new(Code::DesktopUnavailable, message));
+    }
+    let variable = |name| {
+        let value = side.variable(name).filter(|_| cfg!(target_os = "linux"));
+        value.and_then(|value| value.into_string().ok()).unwrap_or_default()
+    };
     let (x11, wayland) = (variable("DISPLAY"), variable("WAYLAND_DISPLAY"));
     let folder = home.path().map(|path| path.components().collect::<std::path::PathBuf>());
     let folder = folder.unwrap_or_default().to_string_lossy().into_owned();
     let folder = if cfg!(windows) { folder.to_lowercase() } else { folder };
     let key = (x11.strip_suffix(".0").unwrap_or(&x11), wayland, folder);
-    Address::new("host", key).map_err(|cause| Error::io("find the control host", &cause))
+    Address::new("host", key, side).map_err(|cause| Error::io("find the control host", &cause))
 }
 
-struct Dialler(Home);
+struct Dialler(Home, Side);
 
 impl Dial for Dialler {
     fn connect(&self) -> Option<Line> {
-        address(&self.0).ok()?.connect().ok().map(line)
+        address(&self.0, self.1).ok()?.connect().ok().map(line)
     }
 
     fn start(&self) -> Result<Line> {
-        address(&self.0)?.connect_or_start(HOST_COMMAND).map(line)
+        address(&self.0, self.1)?.connect_or_start(HOST_COMMAND).map(line)
     }
 
     fn end(&self, pid: u32) {

@@ -80,9 +80,14 @@ impl ServerHandler for Connection {
     }
 
     fn get_info(&self) -> ServerConfig {
+        let usual = crate::tools::INSTRUCTIONS.trim_end();
+        let instructions = match crate::private::folder() {
+            Some(_) => format!("{usual} {}", crate::private::INSTRUCTIONS),
+            None => usual.to_owned(),
+        };
         ServerConfig::new(ServerCapabilities::builder().enable_logging().enable_tools().build())
             .with_server_info(Implementation::new("deskrein", crate::VERSION))
-            .with_instructions(crate::tools::INSTRUCTIONS.trim_end())
+            .with_instructions(instructions)
     }
 
     async fn list_tools(

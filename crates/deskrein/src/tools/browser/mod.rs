@@ -60,7 +60,13 @@ impl Host for Lender<'_> {
     }
 
     fn profiles(&self) -> Result<PathBuf> {
-        self.call.server.home.folder("browser")
+        // A browser on the state folder's profile may have its window on the person's screen.
+        let private = crate::private::folder().map(deskrein_control::Home::at);
+        private.as_ref().unwrap_or(&self.call.server.home).folder("browser")
+    }
+
+    fn is_private(&self) -> bool {
+        crate::private::folder().is_some()
     }
 }
 

@@ -12,11 +12,6 @@ impl Session {
     /// Starts the session bus. What that starts on demand gets the variables as they are now.
     pub fn start_bus(&mut self) -> Result<()> {
         packages::require(&["dbus-daemon"])?;
-        let bus = self.spawn_bus()?;
-        self.await_bus(bus)
-    }
-
-    pub(crate) fn spawn_bus(&mut self) -> Result<u32> {
         let escape = |&byte: &u8| match byte {
             b'/' | b'-' | b'_' | b'.' => char::from(byte).to_string(),
             _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
@@ -29,10 +24,7 @@ impl Session {
         bus.arg(format!("--address=unix:path={socket}"));
         // The alternative, dbus-broker, would have the person's systemd start the registry.
         bus.env("ATSPI_DBUS_IMPLEMENTATION", "dbus-daemon");
-        self.spawn(bus, true)
-    }
-
-    pub(crate) fn await_bus(&mut self, bus: u32) -> Result<()> {
+        let bus = self.spawn(bus, true)?;
         self.announcement(bus).map(|address| self.set("DBUS_SESSION_BUS_ADDRESS", address))
     }
 

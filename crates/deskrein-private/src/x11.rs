@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::linux::net::SocketAddrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::path::Path;
 
@@ -11,6 +12,8 @@ use crate::{Error, Result, Session, cannot, packages};
 /// Clear of people's own displays, and of those that ssh forwards. An X server that is left to choose
 /// starts at 0, and replaces the socket of one that has no abstract socket.
 const DISPLAYS: std::ops::Range<u16> = 200..10_000;
+
+const SOCKETS: &str = "/tmp/.X11-unix";
 
 /// An X server in another container can hold a number that looks free from here.
 const ATTEMPTS: usize = 5;
@@ -53,8 +56,7 @@ impl Session {
         self.start_server(kind)?;
         // With no back end for this desktop, it keeps each app that asks for it waiting.
         self.mask("org.freedesktop.portal.Desktop")?;
-        let bus = self.spawn_bus()?;
-        self.await_bus(bus)?;
+        self.start_bus()?;
 
         let mut openbox = self.command("openbox");
         openbox.args(["--sm-disable", "--startup", "echo ready"]);
@@ -64,6 +66,10 @@ impl Session {
     }
 
     fn start_server(&mut self, kind: X11) -> Result<()> {
+        // A new container has none, and the server makes it only as root.
+        if fs::create_dir(SOCKETS).is_ok() {
+            let _ = fs::set_permissions(SOCKETS, fs::Permissions::from_mode(0o1777));
+        }
         let mut outcome = Err(Error("No X display number is free.".into()));
         for (number, _claim) in DISPLAYS.filter_map(claim).take(ATTEMPTS) {
             outcome = self.start_server_at(number, kind);
@@ -93,7 +99,15 @@ impl Session {
             server.args(["-screen", "0", &screen]);
         }
         let server = self.spawn(server, true)?;
-        self.announcement(server).map(|_| self.set("DISPLAY", format!(":{number}")))
+        self.announcement(server)?;
+        self.set("DISPLAY", format!(":{number}"));
+        if !Path::new(&format!("{SOCKETS}/X{number}")).exists() {
+            let program = kind.server();
+            return Err(Error(format!(
+                "{program} cannot make its socket. Make {SOCKETS} writable."
+            )));
+        }
+        Ok(())
     }
 }
 
@@ -101,7 +115,7 @@ impl Session {
 fn claim(number: u16) -> Option<(u16, UnixDatagram)> {
     let name = SocketAddr::from_abstract_name(format!("deskrein-display-{number}")).ok()?;
     let claim = UnixDatagram::bind_addr(&name).ok()?;
-    let traces = [format!("/tmp/.X11-unix/X{number}"), format!("/tmp/.X{number}-lock")];
+    let traces = [format!("{SOCKETS}/X{number}"), format!("/tmp/.X{number}-lock")];
     traces.iter().all(|path| fs::symlink_metadata(path).is_err()).then_some((number, claim))
 }
 

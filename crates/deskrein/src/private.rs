@@ -68,7 +68,7 @@ pub fn relaunch(choice: Choice, ends_with_parent: bool) -> Result<Option<ExitCod
 #[cfg(not(target_os = "linux"))]
 pub fn relaunch(choice: Choice, _ends_with_parent: bool) -> Result<Option<ExitCode>> {
     let message = "A private or nested desktop needs Linux. Use --desktop current, or run deskrein in \
-                   WSL, a container or a virtual machine.";
+                   a container or a virtual machine.";
     if choice.mode == Mode::Current { Ok(None) } else { Err(Error::unsupported(message)) }
 }
 

@@ -9,6 +9,7 @@ mod mcp;
 mod paths;
 mod pipeline;
 mod platform;
+mod private;
 mod recording;
 mod server;
 mod session;

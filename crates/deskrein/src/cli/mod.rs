@@ -112,11 +112,15 @@ pub fn run() -> ExitCode {
 
 fn serve(flags: &Flags<SERVE>, ends_with_parent: bool) -> Result<ExitCode> {
     let config = Config::load(flags)?;
+    let is_stdio = config.transport == Transport::Stdio;
+    if let Some(code) = crate::private::relaunch(config.desktop, is_stdio || ends_with_parent)? {
+        return Ok(code);
+    }
     config.warnings.iter().for_each(|warning| eprintln!("deskrein: {warning}"));
     if let Some(file) = config.file.as_ref().filter(|_| config.remote.debug) {
         eprintln!("deskrein: settings from {}", file.display());
     }
-    if config.transport == Transport::Stdio {
+    if is_stdio {
         return run_server(&config, crate::mcp::serve);
     }
     let listener = Listener::bind(config.remote.clone(), Home::from_env().path()?)?;

@@ -5,7 +5,9 @@
 
 mod apps;
 mod atspi;
+mod clipboard;
 mod fonts;
+mod tesseract;
 mod tray;
 mod x11;
 
@@ -24,6 +26,8 @@ pub fn connect() -> Result<Backend> {
         capture: Box::new(x11::Screen::new(server.clone())),
         tree: Box::new(atspi::Atspi::new(Box::new(server))),
         apps: Box::new(apps::DesktopEntries),
+        clipboard: Box::new(clipboard::Mime(x11::XSelection::default())),
+        ocr: Box::new(tesseract::Tesseract::default()),
     })
 }
 

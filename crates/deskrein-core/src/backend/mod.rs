@@ -6,7 +6,10 @@
 
 mod apps;
 mod capture;
+mod clipboard;
+mod content;
 mod input;
+mod ocr;
 mod panel;
 mod tree;
 mod windows;
@@ -15,7 +18,10 @@ use std::sync::Arc;
 
 pub use apps::{Apps, InstalledApp, Program};
 pub use capture::{Capture, Frame};
+pub use clipboard::{Clip, ClipKind, Clipboard, RawFormat};
+pub use content::{Cell, Document, Grid};
 pub use input::{Input, Keyboard};
+pub use ocr::{Ocr, Word};
 pub use panel::{
     Indication, KnownKey, Panel, PanelEvent, PanelEvents, Prompt, Stroke, Switch, Tray, TrayItem,
     TrayState,
@@ -38,7 +44,17 @@ pub struct Backend {
     pub capture: Box<dyn Capture>,
     /// Installed apps.
     pub apps: Box<dyn Apps>,
+    /// The clipboard.
+    pub clipboard: Box<dyn Clipboard>,
+    /// Recognition of text.
+    pub ocr: Box<dyn Ocr>,
 }
+
+/// Stands for a part that a back end lacks.
+pub struct Lacking;
+
+impl Clipboard for Lacking {}
+impl Ocr for Lacking {}
 
 /// Keeps events coming until it is dropped.
 #[must_use]

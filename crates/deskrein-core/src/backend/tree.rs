@@ -1,9 +1,10 @@
+use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Subscription;
-use crate::{Cancel, ElementId, Node, Point, Result, Signal, States, Window};
+use super::{Cell, Document, Grid, Subscription};
+use crate::{Cancel, ElementId, Error, Node, Point, Result, Signal, States, Window};
 
 /// Accessibility trees.
 pub trait Tree: Send + Sync {
@@ -84,6 +85,14 @@ pub enum Action {
     Focus,
     /// Scroll its containers until it shows.
     ScrollIntoView,
+    /// Make this row of its [`Grid`] the only selected one.
+    SelectRow(usize),
+    /// Open the editor of a cell.
+    Edit,
+    /// Select these characters of its [`Document`]; an empty range places the caret.
+    SelectText(Range<usize>),
+    /// Put text in place of these characters of its [`Document`].
+    ReplaceText(Range<usize>, String),
 }
 
 /// An [`Action`] that was handed to the app.
@@ -129,6 +138,12 @@ pub trait WindowTree: Send {
         Ok(self.node(id)?.is_some_and(|node| node.is(States::FOCUSED)))
     }
 
+    /// The element that last told of taking the focus, while [`Tree::watch`] listened. It finds a
+    /// cell's editor in toolkits that leave that out of their trees.
+    fn announced_focus(&mut self) -> Result<Option<ElementId>> {
+        Ok(None)
+    }
+
     /// The element's ancestors with their bounds, from its parent up to a window.
     fn ancestors(&mut self, id: &ElementId) -> Result<Vec<Node>>;
 
@@ -151,6 +166,30 @@ pub trait WindowTree: Send {
 
     /// The element's text, up to `limit` characters; `None` if it has none or it is a password.
     fn text(&mut self, id: &ElementId, limit: usize) -> Result<Option<String>>;
+
+    /// The element's whole text as it is now, with its selection; `None` if it has none or it is a
+    /// password.
+    fn document(&mut self, id: &ElementId) -> Result<Option<Document>> {
+        let text = self.text(id, Document::MOST_CHARACTERS)?;
+        Ok(text.map(|text| Document::from_utf16(&text, None)))
+    }
+
+    /// The shape of a table or list as it is now. `None` if the app gives no cells by row and
+    /// column; the caller then takes the element's children for its rows.
+    fn grid(&mut self, _id: &ElementId) -> Result<Option<Grid>> {
+        Ok(None)
+    }
+
+    /// The cells in `columns` of each of `rows` of a [`WindowTree::grid`] as they are now, whether
+    /// they show or not. For a slow app the answer may end early, after at least one row.
+    fn cells(
+        &mut self,
+        _table: &ElementId,
+        _rows: &[usize],
+        _columns: Range<usize>,
+    ) -> Result<Vec<Vec<Cell>>> {
+        Err(Error::unsupported("The app gives no cells by row and column."))
+    }
 
     /// Hands `action` to the app. Returns soon even if the app's handler runs a modal dialog.
     ///

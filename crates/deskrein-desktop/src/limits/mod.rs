@@ -4,6 +4,7 @@
 //! tree, takes no input and is blank in every picture, because the back end that tools see says so.
 
 mod blank;
+mod content;
 mod input;
 mod rules;
 
@@ -48,6 +49,8 @@ impl AppLimits {
             tree: Box::new(guard.clone()),
             input: Box::new(guard.clone()),
             capture: Box::new(guard.clone()),
+            clipboard: Box::new(guard.clone()),
+            ocr: Box::new(guard.clone()),
             apps: Box::new(guard),
         }
     }

@@ -92,6 +92,8 @@ impl Look {
             Action::ScrollIntoView => {
                 self.peer.act(method(id, COMPONENT, "ScrollTo", &SCROLL_ANYWHERE))?
             }
+            Action::Edit => self.do_named(id, &["edit"])?,
+            Action::SelectRow(_) | Action::SelectText(_) | Action::ReplaceText(..) => false,
         };
         // These toolkits show a button going down before they run its handler.
         let presses = matches!(action, Action::Invoke | Action::Toggle | Action::Expand(_));

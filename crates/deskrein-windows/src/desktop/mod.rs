@@ -14,7 +14,7 @@ mod workspaces;
 use std::process::ExitCode;
 
 use deskrein_core::Result;
-use deskrein_core::backend::Backend;
+use deskrein_core::backend::{Backend, Lacking};
 use windows::Win32::UI::HiDpi::{
     DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2, SetProcessDpiAwarenessContext,
 };
@@ -30,6 +30,8 @@ pub fn connect() -> Result<Backend> {
         input: Box::new(input::Devices::default()),
         capture: Box::new(capture::Screen::default()),
         apps: Box::new(apps::StartMenu),
+        clipboard: Box::new(Lacking),
+        ocr: Box::new(Lacking),
     })
 }
 

@@ -79,6 +79,9 @@ pub fn for_action(action: &Action, node: &Node, framework: &str) -> Vec<Route> {
         Action::SetNumber(_) => vec![RangeValue, Value],
         Action::Focus => vec![SetFocus],
         Action::ScrollIntoView => vec![ScrollItem],
+        Action::Edit | Action::SelectRow(_) | Action::SelectText(_) | Action::ReplaceText(..) => {
+            vec![]
+        }
     }
 }
 

@@ -226,10 +226,11 @@ impl Desktop<'_> {
             })
         };
         let refused = |what: &str| {
-            let now = self
-                .stack()?
-                .get(window.id)
-                .map_or("closed".into(), |w| format!("{} {}", windows::line(w), w.bounds));
+            let now =
+                self.stack()?.get(window.id).map_or("closed".into(), |w| match w.is_placed() {
+                    true => format!("{} {}", windows::line(w), w.bounds),
+                    false => windows::line(w),
+                });
             Err(Error::new(
                 Code::ActionFailed,
                 format!("The system did not {what} the window. It is: {now}."),

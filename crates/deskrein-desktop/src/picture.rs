@@ -9,7 +9,7 @@ use deskrein_core::{Code, Error, Point, Rect, Result, Signal, Window};
 use deskrein_imaging::{self as imaging, Encoded, Format, ImagePoint, Limits, Mapping};
 
 use crate::seen::Ref;
-use crate::windows::{Stack, extent};
+use crate::windows::{NO_PLACES, Stack, extent};
 use crate::{Desktop, RECHECK};
 
 /// How often to look for a change where the system does not report one.
@@ -74,8 +74,8 @@ pub struct Picture {
     pub image: Encoded,
     /// The SHA-256 of the pixels before scaling and marking.
     pub hash: String,
-    /// Where the pointer was.
-    pub pointer: Point,
+    /// Where the pointer was, if the system tells.
+    pub pointer: Option<Point>,
 }
 
 /// What is remembered of a picture, to tell whether a point in it still means the same.
@@ -134,7 +134,9 @@ impl Desktop<'_> {
         let mut area = self.resolve_area(&request.area)?.unwrap_or(whole);
         let mut notes = String::new();
         let mut own_picture = None;
-        if let Some(window) = window {
+        if window.is_some_and(|window| !window.is_placed()) {
+            let _ = write!(notes, "\nNote: not cut to the window, as {NO_PLACES}.");
+        } else if let Some(window) = window {
             let family = stack.family(window);
             let around = family.iter().map(|member| member.bounds).fold(window.bounds, Rect::union);
             area = around.intersect(area).filter(|_| window.is_showing()).ok_or_else(|| {
@@ -188,7 +190,7 @@ impl Desktop<'_> {
             None => grab()?,
         };
 
-        let pointer = self.backend.input.pointer()?;
+        let pointer = self.pointer()?;
         let (hash, image) = thread::scope(|scope| {
             let hash = scope.spawn(|| imaging::hash(&frame));
             let image = render(&frame, request, marks, pointer);
@@ -277,6 +279,14 @@ impl Desktop<'_> {
         {
             return stale("the displays have changed".into());
         }
+        // Any window without a place could be the one at that point.
+        let unplaced = |stack: &Stack| {
+            let all = stack.0.iter().filter(|window| !window.is_placed());
+            all.map(|window| (window.id, window.active, window.state)).collect::<Vec<_>>()
+        };
+        if unplaced(&taken.windows) != unplaced(stack) {
+            return stale("a window has opened, closed or come forward".into());
+        }
         let place = |window: Option<&Window>| window.map(|window| (window.id, window.bounds));
         match (taken.windows.at(on_desktop), stack.at(on_desktop)) {
             (then, now) if place(then) == place(now) => Ok(on_desktop),
@@ -293,7 +303,7 @@ fn render(
     frame: &Frame,
     request: &PictureRequest,
     marks: &[(Rect, Ref)],
-    pointer: Point,
+    pointer: Option<Point>,
 ) -> Result<Encoded> {
     let mut limits = request.limits;
     if request.for_file {
@@ -314,7 +324,9 @@ fn render(
                 imaging::mark_element(canvas, bounds, number.0);
             }
         }
-        imaging::mark_pointer(canvas, pointer);
+        if let Some(pointer) = pointer {
+            imaging::mark_pointer(canvas, pointer);
+        }
     }
     imaging::encode(
         changed.as_ref().unwrap_or(frame),

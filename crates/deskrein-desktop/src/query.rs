@@ -205,6 +205,7 @@ impl Desktop<'_> {
                 }
             },
             Property::Role => node.role.to_string(),
+            Property::Bounds if !element.window.is_placed() => unknown(),
             Property::Bounds => node.bounds.map_or_else(unknown, |bounds| bounds.to_string()),
             Property::Enabled => answer(&element, Predicate::Enabled),
             Property::Offscreen => (element.spot.place != Place::OnScreen).to_string(),
@@ -259,6 +260,7 @@ fn match_line(scene: &Scene, at: At) -> String {
     let _ = match (entry.spot.visible(&entry.node), entry.spot.place) {
         (Some(visible), _) => write!(line, " {}", visible.center()),
         (None, Place::Hidden) => write!(line, " hidden"),
+        (None, _) if entry.spot.shown(&entry.node).is_some() => Ok(()),
         (None, _) => write!(line, " offscreen"),
     };
     line.push_str(&state_words(&entry.node));

@@ -11,7 +11,7 @@ use crate::outline::{Outline, Place, Reach, Standing};
 use crate::picture::{Area, Picture, PictureRequest};
 use crate::scene::Scene;
 use crate::seen::{Ref, Seen};
-use crate::windows::{self, Stack};
+use crate::windows::{self, NO_PLACES, Stack};
 use crate::{Desktop, TEXT_LIMIT};
 
 /// The elements on a page, unless the caller sets a limit.
@@ -174,9 +174,9 @@ impl Desktop<'_> {
         let page = self.page(&mut listing, request)?;
 
         let id = self.seen.add_snapshot(page.refs.iter().copied(), request.root.is_some());
-        let pointer = self.backend.input.pointer()?;
-        let mut text =
-            format!("Snapshot ID: {id}\nCursor Position: ({}, {})", pointer.x, pointer.y);
+        let pointer =
+            self.pointer()?.map_or("unknown".into(), |at| format!("({}, {})", at.x, at.y));
+        let mut text = format!("Snapshot ID: {id}\nCursor Position: {pointer}");
         let picture =
             request.picture.as_ref().map(|r| self.picture(r, &stack, &page.marks)).transpose()?;
         if let Some(picture) = &picture {
@@ -191,6 +191,12 @@ impl Desktop<'_> {
             }
             text.push_str(&windows::listing(&stack.0));
         }
+        if listing.scene.outlines.iter().any(|outline| !outline.window.is_placed()) {
+            let _ = write!(
+                text,
+                "\nNote: no points, as {NO_PLACES}. Act by ref or name; take loc from a Screenshot."
+            );
+        }
         if !page.text.is_empty() {
             let _ = write!(text, "\nUI Tree:{}", page.text);
         }
@@ -203,6 +209,10 @@ impl Desktop<'_> {
         area: Option<Rect>,
         request: &SnapshotRequest,
     ) -> Result<Listing> {
+        if area.is_some() && !request.skip_tree && !stack.0.iter().all(Window::is_placed) {
+            let message = format!("Elements cannot be chosen by area: {NO_PLACES}. Give window.");
+            return Err(Error::unsupported(message));
+        }
         let showing = || stack.0.iter().filter(|w| w.is_showing());
         let windows: Vec<Window> = match (request.window.as_deref(), area) {
             (None | Some("*"), Some(area)) => {

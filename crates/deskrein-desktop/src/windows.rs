@@ -114,6 +114,9 @@ impl Stack {
     }
 }
 
+/// Why some windows and their elements have no place.
+pub(crate) const NO_PLACES: &str = "this desktop does not tell where windows are";
+
 /// A window's line: its name, then its states.
 pub(crate) fn line(window: &Window) -> String {
     let mut text = window.to_string();
@@ -136,7 +139,7 @@ pub(crate) fn listing(windows: &[Window]) -> String {
     let mut text = String::from("\nOpened Windows:");
     for window in windows.iter().take(MOST_LISTED) {
         let _ = write!(text, "\n- {}", line(window));
-        if window.state != WindowState::Minimized {
+        if window.state != WindowState::Minimized && window.is_placed() {
             let _ = write!(text, " {}", window.bounds);
         }
     }
@@ -167,6 +170,14 @@ impl Desktop<'_> {
     /// The monitors.
     pub fn displays(&self) -> Result<Vec<Display>> {
         self.backend.windows.displays()
+    }
+
+    /// Where the pointer is, if the system tells.
+    pub(crate) fn pointer(&self) -> Result<Option<Point>> {
+        match self.backend.input.pointer() {
+            Err(error) if error.code == Code::ActionNotSupported => Ok(None),
+            found => found.map(Some),
+        }
     }
 
     /// The open windows, one a line.

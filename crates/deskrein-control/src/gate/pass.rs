@@ -80,7 +80,8 @@ impl Permit for Pass<'_> {
             let message = format!("{window} is deskrein's own, and only the person operates it.");
             return self.granted(Err(Refusal::new(Why::SelfTarget, message))).map(drop);
         }
-        let (app, bounds) = (window.app.clone(), window.is_showing().then_some(window.bounds));
+        let outlined = window.is_showing() && window.is_placed();
+        let (app, bounds) = (window.app.clone(), outlined.then_some(window.bounds));
         let aim = Some((app.clone(), bounds));
         let moved = std::mem::replace(&mut *self.aim.lock(), aim.clone()) != aim;
         if let Some(host) = self.host.as_ref().filter(|_| moved) {

@@ -49,13 +49,16 @@ impl Act<'_> {
         let point = self.desktop.point_of(loc, &stack)?;
         let top = self.desktop.backend.windows.at(point)?;
         let window = top.and_then(|id| stack.get(id)).cloned();
-        let scene = match &window {
+        // Where no window has a place, the active one is the likeliest to change.
+        let active = stack.active().filter(|w| !w.is_placed() && w.barred.is_none()).cloned();
+        let scene = match window.as_ref().or(active.as_ref()) {
             Some(window) if self.manner.observe && self.before.is_none() => {
                 self.desktop.read_scene(&stack.family(window), Reach::VISIBLE)?.answering()?
             }
             _ => Scene::default(),
         };
         self.begin(stack, scene, window.as_ref())?;
+        active.iter().for_each(|window| self.watch(window));
         self.permit.take_turn()?;
         // Reading the tree and waiting for the turn took time, in which the picture may have aged.
         self.aim_at(self.desktop.point_of(loc, &self.desktop.stack()?)?, None)

@@ -29,7 +29,11 @@ fn failed(element: &Element, state: &str) -> Error {
 
 impl Act<'_> {
     /// Tries each of `actions` until the app takes one. `None` if certainly nothing happened.
-    fn perform(&mut self, element: &mut Element, actions: &[Action]) -> Result<Option<Route>> {
+    pub(super) fn perform(
+        &mut self,
+        element: &mut Element,
+        actions: &[Action],
+    ) -> Result<Option<Route>> {
         // In any other window, the person can work on meanwhile.
         if element.window.active {
             self.permit.await_stillness()?;

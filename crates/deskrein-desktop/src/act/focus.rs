@@ -7,6 +7,7 @@ use deskrein_core::{
 
 use super::Act;
 use super::ready::{Need, needs_raising};
+use super::unplaced::no_point;
 use crate::outline::Reach;
 use crate::scene::Scene;
 use crate::target::{Element, ElementTarget, Target};
@@ -45,7 +46,10 @@ impl Act<'_> {
                 let mut aim = self.aim(target, Need::Press)?;
                 self.click_at(&mut aim, Button::Left, 1, &[])?;
                 self.settle()?;
-                let window = self.window.clone();
+                // Where the window at a point is unknown, the click has made it the active one.
+                let active = self.desktop.stack()?.active().filter(|w| !w.is_placed()).cloned();
+                let window = self.window.clone().or(active);
+                self.reach(window.as_ref())?;
                 let field =
                     window.as_ref().map(|window| self.focused_in(window)).transpose()?.flatten();
                 self.keys_reach(window.as_ref(), field, Some(aim.point))
@@ -72,6 +76,9 @@ impl Act<'_> {
     }
 
     fn focus_by_click(&mut self, target: &ElementTarget) -> Result<Focus> {
+        if let Some(element) = self.ready_unplaced(target, accepts_text)? {
+            return self.focus_unplaced(element);
+        }
         let (element, point) = self.ready_if(target, Need::Press, accepts_text)?;
         let mut aim = self.aim_at(point.unwrap_or_default(), Some(element))?;
         // A click would move the caret of a field that has the focus already.
@@ -94,6 +101,9 @@ impl Act<'_> {
                     if error.code == Code::ActionNotSupported
                         && element.node.is(States::EDITABLE) =>
                 {
+                    if !element.window.is_placed() {
+                        return Err(no_point(&element));
+                    }
                     return self.focus_by_click(&ElementTarget::Ref(element.number, None));
                 }
                 performed => performed?,

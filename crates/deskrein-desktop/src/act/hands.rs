@@ -22,6 +22,7 @@ pub(super) struct Hands<'a> {
 impl<'a> Act<'a> {
     /// This may wait for the person, so check what matters once more before the first press.
     pub(super) fn hands(&self) -> Result<Hands<'a>> {
+        self.desktop.backend.input.prepare(self.desktop.cancel)?;
         self.permit.before_event()?;
         let (input, window) = (&*self.desktop.backend.input, self.window.clone());
         Ok(Hands { input, permit: self.permit, window, keyboard: None, held: Vec::new() })

@@ -244,7 +244,8 @@ fn headline(text: &str, focus: &Focus, typed: &Typed) -> (String, Delivery) {
         }
         _ => format!("{} characters", text.chars().count()),
     };
-    let field_point = || Some(focus.field.as_ref()?.node.bounds?.center());
+    let placed = focus.field.as_ref().filter(|field| field.window.is_placed());
+    let field_point = || Some(placed?.node.bounds?.center());
     let at =
         focus.point.or_else(field_point).map(|point| format!(" at {point}")).unwrap_or_default();
     let target = focus.field.as_ref().map(|field| format!(" Target: {field}.")).unwrap_or_default();

@@ -9,6 +9,7 @@ mod keys;
 mod pointer;
 mod ready;
 mod reveal;
+mod unplaced;
 
 use std::fmt::Write;
 use std::time::{Duration, Instant};

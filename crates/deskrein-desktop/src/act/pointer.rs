@@ -9,6 +9,7 @@ use super::aim::Aim;
 use super::focus::not_actionable;
 use super::ready::Need;
 use super::reveal::scrolled_share;
+use super::unplaced::no_point;
 use super::{Act, Manner, Outcome};
 use crate::Desktop;
 use crate::target::{ElementTarget, Loc, Target};
@@ -107,6 +108,9 @@ impl Act<'_> {
 
     fn middle_of(&mut self, name: &str) -> Result<Target> {
         let window = self.desktop.stack()?.choose(Some(name))?.clone();
+        if !window.is_placed() {
+            return Err(no_point(&window));
+        }
         self.bring_to_keys(&window)?;
         let middle = self.desktop.stack()?.get(window.id).unwrap_or(&window).bounds.center();
         if self.desktop.backend.windows.at(middle)? != Some(window.id) {
@@ -132,6 +136,12 @@ impl Desktop<'_> {
     ) -> Result<Outcome> {
         let ClickRequest { target, button, clicks, modifiers } = request;
         let mut act = Act::new(*self, permit, manner)?;
+        if let (Target::Element(target), Button::Left, 1, []) =
+            (target, button, clicks, &modifiers[..])
+            && let Some(element) = act.ready_unplaced(target, |_| Ok(()))?
+        {
+            return act.click_unplaced(element);
+        }
         let mut aim = act.aim(target, if *clicks == 0 { Need::Hover } else { Need::Press })?;
         let (point, name) = (aim.point, format!("{button:?}").to_lowercase());
         if *clicks == 0 {

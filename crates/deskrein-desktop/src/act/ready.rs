@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use deskrein_core::{Code, Error, Point, Result, Role, States, Window, WindowKind};
 
 use super::Act;
+use super::unplaced::no_point;
 use crate::RECHECK;
 use crate::outline::Place;
 use crate::scene::Scene;
@@ -150,6 +151,8 @@ impl Act<'_> {
         }
         if need == Need::Direct {
             return Ok(Round::Ready(None));
+        } else if !element.window.is_placed() {
+            return Err(no_point(element));
         }
 
         // Meanwhile the person or another call may have rearranged the windows.

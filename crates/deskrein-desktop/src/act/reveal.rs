@@ -187,7 +187,9 @@ impl Act<'_> {
             .iter()
             .any(|above| above.role.is_collection() && above.is(States::SCROLLABLE));
         let Some(view) = element.spot.clip.filter(|_| in_list) else { return Ok(()) };
-        if self.desktop.backend.windows.at(view.center())? != Some(element.window.id) {
+        if !element.window.is_placed()
+            || self.desktop.backend.windows.at(view.center())? != Some(element.window.id)
+        {
             return Ok(());
         }
         let mut hands = self.hands()?;

@@ -18,12 +18,15 @@ pub(crate) struct Spot {
     pub clip: Option<Rect>,
     /// Whether its window is minimised or on another workspace.
     away: bool,
+    /// Whether bounds in its window are places on the desktop.
+    placed: bool,
 }
 
 impl Spot {
     pub fn of_window(window: &Window) -> Self {
         let away = !window.is_showing();
-        Self { place: if away { Place::ScrolledOut } else { Place::OnScreen }, clip: None, away }
+        let place = if away { Place::ScrolledOut } else { Place::OnScreen };
+        Self { place, clip: None, away, placed: window.is_placed() }
     }
 
     /// The spot of `node` from its `ancestors`, nearest first.
@@ -63,11 +66,16 @@ impl Spot {
             Visibility::Shown if child.bounds.is_none() => self.place,
             Visibility::Shown => Place::OnScreen,
         };
-        Self { place, clip, away: self.away }
+        Self { place, clip, ..self }
     }
 
-    /// The part of `node` that shows.
+    /// The part of the desktop where `node` shows, if that is known.
     pub fn visible(self, node: &Node) -> Option<Rect> {
+        self.shown(node).filter(|_| self.placed)
+    }
+
+    /// The part of `node` that shows, in the terms of its own tree.
+    pub fn shown(self, node: &Node) -> Option<Rect> {
         let bounds = node.bounds.filter(|b| self.place == Place::OnScreen && !b.is_empty())?;
         self.clip.map_or(Some(bounds), |clip| clip.intersect(bounds))
     }

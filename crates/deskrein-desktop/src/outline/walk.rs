@@ -235,7 +235,7 @@ impl<'a> Walk<'a> {
     /// The index of a child near the top of what `parent` shows.
     fn first_visible(&mut self, parent: usize) -> Result<Option<usize>> {
         let Entry { node, spot, .. } = &self.outline.entries[parent];
-        let (id, shown) = (node.id.clone(), spot.visible(node));
+        let (id, shown) = (node.id.clone(), spot.shown(node));
         let Some(area) = shown else { return Ok(None) };
         // Past borders, headers and the gaps between rows.
         for down in [4, 16, 32, 45, 64, area.height() / 2] {

@@ -224,11 +224,11 @@ impl Tool for Screenshot {
             let request = PictureRequest { scale: call.server.tuning.screenshot_scale, ..request };
             let picture = call.with_desktop(|desktop| desktop.screenshot(&request))?;
             call.server.gate.flash(picture.image.mapping.area);
-            let (at, now) = (picture.pointer, jiff::Timestamp::now());
+            let at = picture.pointer.map_or("unknown".into(), |at| format!("({}, {})", at.x, at.y));
+            let now = jiff::Timestamp::now();
             let Picture { header, hash, .. } = &picture;
             let text = format!(
-                "Cursor Position: ({}, {})\nCaptured At: {now:.3}\nFrame Hash: sha256:{hash}\n{header}",
-                at.x, at.y
+                "Cursor Position: {at}\nCaptured At: {now:.3}\nFrame Hash: sha256:{hash}\n{header}"
             );
             Ok::<_, Error>((text, picture))
         };

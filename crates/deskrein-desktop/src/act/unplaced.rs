@@ -1,0 +1,112 @@
+//! Elements of a window whose position is unknown, as on GNOME and KDE. No point is ever guessed:
+//! what accessibility can do in place of a plain click is done that way, and the rest is refused.
+
+use std::fmt::Display;
+
+use deskrein_core::backend::Action;
+use deskrein_core::{Code, Delivery, Error, Key, Result, Role, States};
+
+use super::focus::Focus;
+use super::ready::Need;
+use super::{Act, Outcome};
+use crate::outline::Place;
+use crate::target::{Element, ElementTarget};
+use crate::windows::NO_PLACES;
+
+/// The refusal to put the pointer on `what`.
+pub(super) fn no_point(what: &dyn Display) -> Error {
+    Error::unsupported(format!(
+        "NO_POSITION: The pointer cannot be put on {what}: {NO_PLACES}. Take a Screenshot and give \
+         loc with its image."
+    ))
+}
+
+/// The actions that do what one click on such an element does, the likest first.
+fn like_a_click(role: Role, states: States) -> Vec<Action> {
+    if role == Role::MenuItem || role == Role::Link {
+        vec![Action::Invoke]
+    } else if states.contains(States::CHECKABLE) {
+        vec![Action::Toggle, Action::Invoke, Action::Select]
+    } else if role.is_item() || role == Role::Tab {
+        // A row's own action is that of a double click.
+        vec![Action::Select]
+    } else if role == Role::ComboBox {
+        vec![Action::Expand(!states.contains(States::EXPANDED))]
+    } else if role.has_range() {
+        Vec::new()
+    } else {
+        vec![Action::Invoke]
+    }
+}
+
+impl Act<'_> {
+    /// Waits until `target` is ready, if its window has no place. `None` if it has one.
+    pub(super) fn ready_unplaced(
+        &mut self,
+        target: &ElementTarget,
+        suits: impl Fn(&Element) -> Result<()>,
+    ) -> Result<Option<Element>> {
+        if self.desktop.backend.windows.knows_places() {
+            return Ok(None);
+        }
+        let (mut element, _) = self.ready_if(target, Need::Direct, suits)?;
+        if element.window.is_placed() {
+            return Ok(None);
+        } else if element.spot.place == Place::ScrolledOut && element.window.is_showing() {
+            self.reveal(&mut element)?;
+        }
+        Ok(Some(element))
+    }
+
+    /// Does through accessibility what a click on `element` does.
+    pub(super) fn click_unplaced(mut self, mut element: Element) -> Result<Outcome> {
+        let told = element.to_string();
+        let (role, states) = (element.node.role, element.node.states);
+        // A field's own action is that of Enter.
+        let route = if role == Role::TextBox || states.contains(States::EDITABLE) {
+            self.focus_gently(element)?;
+            self.permit.mark_sent();
+            "keyboard focus".into()
+        } else {
+            let route = self.perform(&mut element, &like_a_click(role, states))?;
+            route.ok_or_else(|| no_point(&told))?
+        };
+        self.finish(
+            format!("Single left clicked without the pointer. Target: {told}. Route: {route}."),
+            Delivery::Unverified,
+        )
+    }
+
+    /// Gives `element` the keyboard as a click behind its text would.
+    pub(super) fn focus_unplaced(&mut self, element: Element) -> Result<Focus> {
+        self.desktop.backend.input.prepare(self.desktop.cancel)?;
+        let had_focus = element.node.is(States::FOCUSED);
+        let selects_all = element.node.is(States::EDITABLE) && !element.node.is(States::MULTILINE);
+        let mut focus = self.focus_gently(element)?;
+        // A field that is given the focus selects its text, which typing would then replace.
+        if selects_all && !had_focus {
+            let mut hands = self.hands()?;
+            if let Some(why) = self.strayed(&mut focus, true)? {
+                return Err(Error::new(
+                    Code::ElementNotActionable,
+                    format!("No key was sent: {why}."),
+                ));
+            }
+            hands.press(&[Key::End])?;
+        }
+        Ok(focus)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_click_never_opens_a_row_or_moves_a_slider() {
+        for role in [Role::ListItem, Role::Row, Role::Cell, Role::Option, Role::Tab] {
+            assert_eq!(like_a_click(role, States::INVOKABLE), [Action::Select], "{role}");
+        }
+        assert_eq!(like_a_click(Role::Slider, States::INVOKABLE), []);
+    }
+}

@@ -74,6 +74,7 @@ pub struct Window {
     /// The process that draws it, or 0 if unknown.
     pub pid: u32,
     /// What the eye sees as the window: with its title bar, without shadows.
+    /// [`Window::UNPLACED`] where the system does not tell.
     pub bounds: Rect,
     /// What it is for.
     pub kind: WindowKind,
@@ -92,6 +93,15 @@ pub struct Window {
 }
 
 impl Window {
+    /// The bounds of a window whose position is unknown. They hold no point and meet no rectangle.
+    /// The bounds of its elements then count from the window, and mean nothing on the desktop.
+    pub const UNPLACED: Rect = Rect::sized(i32::MIN, i32::MIN, 0, 0);
+
+    /// Whether the system tells where it is.
+    pub fn is_placed(&self) -> bool {
+        self.bounds != Self::UNPLACED
+    }
+
     /// Whether it is on the screen now, covered or not.
     pub fn is_showing(&self) -> bool {
         self.state != WindowState::Minimized && self.elsewhere.is_none()

@@ -143,6 +143,7 @@ impl Host {
                 }
                 _ => self.tray_state = None,
             },
+            Event::Panel(PanelEvent::Paused) => self.choose(Choice::Pause(true), now),
             Event::Panel(PanelEvent::Lost) => {}
         }
     }

@@ -8,7 +8,13 @@ pub trait Input: Send + Sync {
     /// higher integrity. Asked before anything is sent, accessibility actions included.
     fn check_reachable(&self, window: Option<&Window>) -> Result<()>;
 
-    /// Where the pointer is.
+    /// Gets the system's leave to send events, where it asks the person for that. Called before the
+    /// first event of an action, so a failure here means that nothing was sent.
+    fn prepare(&self, _cancel: &Cancel) -> Result<()> {
+        Ok(())
+    }
+
+    /// Where the pointer is; `ACTION_NOT_SUPPORTED` where the system does not tell.
     fn pointer(&self) -> Result<Point>;
 
     /// Moves the pointer to `point`.
@@ -17,6 +23,10 @@ pub trait Input: Send + Sync {
     /// Presses or releases `button` where the pointer is. `count` is 2 in the second click of a
     /// double click, for systems that do not work that out from the timing.
     fn button(&self, button: Button, press: Press, count: u8) -> Result<()>;
+
+    /// Says that a stopped call leaves what it holds to the control host. A back end whose input the
+    /// host can neither see nor undo releases it here.
+    fn abandon(&self) {}
 
     /// Turns the wheel by one notch.
     fn wheel(&self, direction: Direction) -> Result<()>;
@@ -33,6 +43,12 @@ pub trait Input: Send + Sync {
 pub trait Keyboard {
     /// Presses or releases `key`.
     fn key(&mut self, key: Key, press: Press) -> Result<()>;
+
+    /// Whether [`Keyboard::type_first`] can type `character`. Some systems take only what the
+    /// layout has.
+    fn has(&self, _character: char) -> bool {
+        true
+    }
 
     /// Types `text[0]` exactly, whatever the layout and lock keys, without the clipboard. It is no
     /// control character. The rest of `text` is what will follow, for a back end that must prepare.

@@ -52,6 +52,8 @@ pub enum PanelEvent {
     Chosen(String),
     /// The prompt with this id was answered; `None` if it was closed instead.
     Answered(u64, Option<bool>),
+    /// The person asked to pause all agents, where their hands cannot be watched.
+    Paused,
     /// The desktop is gone, or input can no longer be watched.
     Lost,
 }

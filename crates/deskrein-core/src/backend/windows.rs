@@ -25,6 +25,12 @@ pub trait Windows: Send + Sync {
         Ok(self.list()?.into_iter().map(plain).collect())
     }
 
+    /// Whether every window is listed with its place. If not, a window may be missing or
+    /// [`Window::UNPLACED`], and [`Windows::at`] may find none where there is one.
+    fn knows_places(&self) -> bool {
+        true
+    }
+
     /// The names or paths of what process `pid` runs, where [`Window::app`] is something else.
     fn programs(&self, _pid: u32) -> Vec<String> {
         Vec::new()

@@ -94,8 +94,14 @@ impl Act<'_> {
     /// Gives `element` the keyboard without pressing it: through accessibility, or for a field that
     /// has no such action by a click.
     pub(super) fn focus_gently(&mut self, mut element: Element) -> Result<Focus> {
-        self.bring_to_keys(&element.window)?;
-        if !element.refresh()? || !element.node.is(States::FOCUSED) {
+        // A window without a place comes forward only by way of an element in it.
+        let behind = !element.window.is_placed() && !element.window.active;
+        if behind {
+            self.permit.take_turn()?;
+        } else {
+            self.bring_to_keys(&element.window)?;
+        }
+        if behind || !element.refresh()? || !element.node.is(States::FOCUSED) {
             match element.tree.perform(&element.node, &Action::Focus) {
                 Err(error)
                     if error.code == Code::ActionNotSupported

@@ -99,6 +99,7 @@ impl<'a> Hands<'a> {
         if !held.is_empty() && !self.permit.may_release() {
             // The call was stopped, so this is no whole click or key stroke.
             self.held.clear();
+            self.input.abandon();
             return self.permit.check();
         }
         for held in held.into_iter().rev() {

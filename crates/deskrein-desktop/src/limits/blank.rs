@@ -99,6 +99,7 @@ impl Capture for Guard {
 
     /// Windows are listed before and after, as they can move while the pixels are taken.
     fn grab(&self, area: Rect) -> Result<Frame> {
+        self.check_places("no picture is taken")?;
         let (mut before, mut tries) = (self.patches()?, 0);
         loop {
             let mut frame = self.real().capture.grab(area)?;

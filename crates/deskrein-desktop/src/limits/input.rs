@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use deskrein_core::backend::{Input, Keyboard};
+use deskrein_core::backend::{Input, Keyboard, Windows};
 use deskrein_core::{
     Button, Cancel, Direction, Error, Key, Point, Press, Result, Window, WindowId,
 };
@@ -12,7 +12,7 @@ use super::{Guard, check};
 impl Guard {
     fn check_pointer(&self) -> Result<Point> {
         let point = self.real().input.pointer()?;
-        self.check_id(self.real().windows.at(point)?).map(|()| point)
+        self.check_id(Windows::at(self, point)?).map(|()| point)
     }
 
     /// A button must come up whatever is under it, so a drop that is refused goes back first.
@@ -37,6 +37,10 @@ impl Input for Guard {
         self.real().input.check_reachable(window)
     }
 
+    fn prepare(&self, cancel: &Cancel) -> Result<()> {
+        self.real().input.prepare(cancel)
+    }
+
     fn pointer(&self) -> Result<Point> {
         self.real().input.pointer()
     }
@@ -52,6 +56,10 @@ impl Input for Guard {
         let point = self.check_pointer();
         self.0.pressed_at.lock().insert(point).clone()?;
         self.real().input.button(button, press, count)
+    }
+
+    fn abandon(&self) {
+        self.real().input.abandon();
     }
 
     fn wheel(&self, direction: Direction) -> Result<()> {
@@ -101,6 +109,10 @@ impl Keyboard for Keys<'_> {
             return Ok(());
         }
         self.real.key(key, press)
+    }
+
+    fn has(&self, character: char) -> bool {
+        self.real.has(character)
     }
 
     fn type_first(&mut self, text: &[char]) -> Result<()> {

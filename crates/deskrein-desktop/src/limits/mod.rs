@@ -129,6 +129,20 @@ impl Guard {
         }
     }
 
+    /// Fails if a window that is off limits could be anywhere on the screen.
+    fn check_places(&self, consequence: &str) -> Result<()> {
+        let AppLimits { allow, deny, .. } = &self.0.limits;
+        if (allow.is_none() && deny.is_empty()) || self.real().windows.knows_places() {
+            return Ok(());
+        }
+        let setting = if allow.is_some() { "apps_allow" } else { "apps_deny" };
+        let message = format!(
+            "[limits] {setting} is set and this desktop does not tell where windows are, so \
+             {consequence}. Use Snapshot, and act on its elements."
+        );
+        Err(Error::new(Code::PolicyDenied, message))
+    }
+
     fn check_start(&self, name: &str, names: &Names) -> Result<()> {
         match self.rules().judge(names, true).bar() {
             Some(bar) => {
@@ -149,6 +163,10 @@ impl Windows for Guard {
         self.survey()
     }
 
+    fn knows_places(&self) -> bool {
+        self.real().windows.knows_places()
+    }
+
     fn programs(&self, pid: u32) -> Vec<String> {
         self.real().windows.programs(pid)
     }
@@ -162,6 +180,7 @@ impl Windows for Guard {
     }
 
     fn at(&self, point: Point) -> Result<Option<WindowId>> {
+        self.check_places("the pointer is not used")?;
         self.real().windows.at(point)
     }
 

@@ -1,6 +1,7 @@
-//! The Linux back end: X11 for windows, input and pixels, AT-SPI for trees, desktop entries for apps.
+//! The Linux back end: X11 or Wayland for windows, input and pixels, AT-SPI for trees, desktop
+//! entries for apps.
 //!
-//! It speaks both protocols itself, so the binary starts with no desktop library installed.
+//! It speaks these protocols itself, so the binary starts with no desktop library installed.
 #![cfg(target_os = "linux")]
 
 mod apps;
@@ -9,16 +10,45 @@ mod clipboard;
 mod fonts;
 mod tesseract;
 mod tray;
+mod wayland;
 mod x11;
 
+use deskrein_core::Result;
 use deskrein_core::backend::{Backend, Panel, PanelEvents};
-use deskrein_core::{Code, Error, Result};
+pub use wayland::socket_path as wayland_socket;
 pub use x11::awake::check_awake;
 
-/// Connects to the X server of `DISPLAY`. The accessibility bus is joined on first use.
+/// What the desktop really is.
+enum Session {
+    X11,
+    /// A compositor that lets clients capture and send input.
+    Wlroots(wayland::Client),
+    /// Any other compositor.
+    Portal,
+}
+
+impl Session {
+    /// Wayland wins: XWayland would take our input and report success while no Wayland app gets it.
+    fn find() -> Result<Self> {
+        return_frames_to_the_system();
+        if wayland_socket().is_none() {
+            return Ok(Self::X11);
+        }
+        let client = wayland::Client::connect()?;
+        Ok(if client.is_wlroots() { Self::Wlroots(client) } else { Self::Portal })
+    }
+}
+
+/// Connects to the desktop of this session. The accessibility bus is joined on first use.
 pub fn connect() -> Result<Backend> {
-    refuse_wayland()?;
-    return_frames_to_the_system();
+    match Session::find()? {
+        Session::X11 => connect_x11(),
+        Session::Wlroots(client) => wayland::connect(client),
+        Session::Portal => Err(wayland::refusal()),
+    }
+}
+
+fn connect_x11() -> Result<Backend> {
     let server = x11::X11::connect()?;
     Ok(Backend {
         windows: Box::new(server.clone()),
@@ -31,22 +61,13 @@ pub fn connect() -> Result<Backend> {
     })
 }
 
-/// Opens the control host's panel on the X server of `DISPLAY`. It shows nothing yet.
+/// Opens the control host's panel on that desktop. It shows nothing yet.
 pub fn open_panel(events: PanelEvents) -> Result<Box<dyn Panel>> {
-    refuse_wayland()?;
-    return_frames_to_the_system();
-    Ok(Box::new(x11::X11Panel::open(events)?))
-}
-
-fn refuse_wayland() -> Result<()> {
-    // XWayland would take our input and report success while no Wayland app gets it.
-    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    if is_set("WAYLAND_DISPLAY") {
-        let message = "This is a Wayland session, and deskrein operates X11 desktops only. Log in to \
-                       an X11 session, or unset WAYLAND_DISPLAY if DISPLAY is an X server of its own.";
-        return Err(Error::new(Code::DesktopUnavailable, message));
+    match Session::find()? {
+        Session::X11 => Ok(Box::new(x11::X11Panel::open(events)?)),
+        Session::Wlroots(client) => wayland::open_panel(client, events),
+        Session::Portal => Err(wayland::refusal()),
     }
-    Ok(())
 }
 
 /// Once glibc has seen a large block freed it keeps such blocks, so one screenshot would stay in the

@@ -41,7 +41,8 @@ fn unit(entry: &Entry, start: &Start, has_session: bool) -> String {
     if !has_session {
         (order, target) = (String::new(), "default.target");
         let value = |name| Some(format!("{name}={}", std::env::var(name).ok()?));
-        variables.extend(["DISPLAY", "XAUTHORITY"].into_iter().filter_map(value));
+        variables
+            .extend(["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY"].into_iter().filter_map(value));
     }
     let variables: String =
         variables.iter().map(|it| format!("Environment={}\n", word(it))).collect();

@@ -92,6 +92,15 @@ keys! {
     NumpadMultiply "multiply",
     NumpadDivide "divide",
     NumpadDecimal "decimal",
+    VolumeUp "volumeup" "audiovolumeup" "volup",
+    VolumeDown "volumedown" "audiovolumedown" "voldown",
+    VolumeMute "mute" "volumemute" "audiovolumemute",
+    MediaPlayPause "playpause" "mediaplaypause" "play",
+    MediaStop "mediastop" "stop",
+    MediaNext "nexttrack" "medianext" "medianexttrack" "mediatracknext",
+    MediaPrevious "prevtrack" "previoustrack" "mediaprevious" "mediaprevtrack" "mediatrackprevious",
+    BrightnessUp "brightnessup",
+    BrightnessDown "brightnessdown",
 }
 
 /// Names for keys that give a character. `plus` is the `=` key, as in the servers that we replace;
@@ -117,6 +126,13 @@ impl Key {
         use Key::*;
         matches!(self, Control | Shift | Alt | Meta)
             || matches!(self, RightControl | RightShift | RightAlt | RightMeta)
+    }
+
+    /// Whether the system takes it, whichever window has the keyboard.
+    pub fn is_media(self) -> bool {
+        use Key::*;
+        matches!(self, VolumeUp | VolumeDown | VolumeMute | BrightnessUp | BrightnessDown)
+            || matches!(self, MediaPlayPause | MediaStop | MediaNext | MediaPrevious)
     }
 }
 

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use crate::Result;
+use super::{Icon, Menu, Shelf};
+use crate::{Cancel, Error, Result};
 
 /// An app that the system's launcher knows.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,7 +29,16 @@ pub struct Program {
     pub cwd: Option<PathBuf>,
 }
 
-/// Starting apps. A started app shares no standard stream with the server and outlives it.
+/// Something that an app can be asked to open.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Openable {
+    /// The absolute path of a file or folder that exists.
+    Path(PathBuf),
+    /// An absolute URL, whose scheme is in lower case and is not `file`.
+    Url(String),
+}
+
+/// Starting apps, and their icons in the tray and Dock. A started app shares no standard stream with the server and outlives it.
 pub trait Apps: Send + Sync {
     /// Every installed app.
     fn installed(&self) -> Result<Vec<InstalledApp>>;
@@ -38,4 +48,25 @@ pub trait Apps: Send + Sync {
 
     /// Starts `program` and gives its process id.
     fn spawn(&self, program: &Program) -> Result<u32>;
+
+    /// The app that the person has for `item`; `NOT_FOUND` if there is none.
+    fn default_app(&self, _item: &Openable) -> Result<InstalledApp> {
+        Err(Error::unsupported("This system does not tell which app opens what."))
+    }
+
+    /// Has `app`, or else the default app, open `item`. Gives the process id where that is known.
+    fn open(&self, _item: &Openable, _app: Option<&InstalledApp>) -> Result<Option<u32>> {
+        Err(Error::unsupported("This system cannot be asked to open a file or URL."))
+    }
+
+    /// The icons on `shelf`. If this is not supported, the caller looks for them in the trees of the
+    /// shell's windows, and opens their menus with the pointer.
+    fn icons(&self, _shelf: Shelf, _cancel: &Cancel) -> Result<Vec<Icon>> {
+        Err(Error::unsupported("This system does not list such icons."))
+    }
+
+    /// The menu of one of [`Apps::icons`].
+    fn icon_menu(&self, _icon: &Icon, _cancel: &Cancel) -> Result<Box<dyn Menu>> {
+        Err(Error::unsupported("This system does not hand over the menus of icons."))
+    }
 }

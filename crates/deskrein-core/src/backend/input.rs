@@ -1,6 +1,17 @@
 use std::time::Instant;
 
-use crate::{Button, Cancel, Direction, Key, Point, Press, Result, Window};
+use crate::{Button, Cancel, Direction, Error, Key, Point, Press, Result, Window};
+
+/// A keyboard layout or input source that the person has set up.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// The system's short name for it, which no other in the list has: `de`, `00000407`.
+    pub id: String,
+    /// Its name for people.
+    pub name: String,
+    /// Whether keys go through it now.
+    pub current: bool,
+}
 
 /// The real pointer and keyboard.
 pub trait Input: Send + Sync {
@@ -37,6 +48,16 @@ pub trait Input: Send + Sync {
     /// Waits until the app of `window` has taken all input sent so far from its queue. False if
     /// `until` came first; true at once if the window is gone or there is no way to ask.
     fn drain(&self, window: &Window, until: Instant, cancel: &Cancel) -> Result<bool>;
+
+    /// The layouts to choose from. Where each window has its own, that of `window` is current.
+    fn layouts(&self, _window: Option<&Window>) -> Result<Vec<Layout>> {
+        Err(Error::unsupported("This desktop does not tell its keyboard layouts."))
+    }
+
+    /// Asks for one of [`Input::layouts`] to become current; the caller watches for that.
+    fn select_layout(&self, _layout: &Layout, _window: Option<&Window>) -> Result<()> {
+        Err(Error::unsupported("This desktop lets no program choose the keyboard layout."))
+    }
 }
 
 /// The keyboard during one action. Dropping it undoes whatever it changed in the layout.

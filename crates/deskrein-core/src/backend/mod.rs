@@ -9,6 +9,7 @@ mod capture;
 mod clipboard;
 mod content;
 mod input;
+mod menu;
 mod ocr;
 mod panel;
 mod tree;
@@ -16,11 +17,12 @@ mod windows;
 
 use std::sync::Arc;
 
-pub use apps::{Apps, InstalledApp, Program};
+pub use apps::{Apps, InstalledApp, Openable, Program};
 pub use capture::{Capture, Frame};
 pub use clipboard::{Clip, ClipKind, Clipboard, RawFormat};
 pub use content::{Cell, Document, Grid};
-pub use input::{Input, Keyboard};
+pub use input::{Input, Keyboard, Layout};
+pub use menu::{Icon, Menu, Shelf};
 pub use ocr::{Ocr, Word};
 pub use panel::{
     Indication, KnownKey, Panel, PanelEvent, PanelEvents, Prompt, Stroke, Switch, Tray, TrayItem,

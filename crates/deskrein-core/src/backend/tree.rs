@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Document, Grid, Subscription};
+use super::{Cell, Document, Grid, Menu, Subscription};
 use crate::{Cancel, ElementId, Error, Node, Point, Result, Signal, States, Window};
 
 /// Accessibility trees.
@@ -16,6 +16,12 @@ pub trait Tree: Send + Sync {
 
     /// Raises `signal` when an element changes in the process `pid`, or in any if `None`.
     fn watch(&self, pid: Option<u32>, signal: &Signal) -> Result<Subscription>;
+
+    /// The menu bar that serves `window` while it is active, where that is its app's and so in no
+    /// window's tree. `None` has the caller look in the tree.
+    fn menu_bar(&self, _window: &Window, _cancel: &Cancel) -> Result<Option<Box<dyn Menu>>> {
+        Ok(None)
+    }
 }
 
 /// Some of one element's children.
@@ -189,6 +195,11 @@ pub trait WindowTree: Send {
         _columns: Range<usize>,
     ) -> Result<Vec<Vec<Cell>>> {
         Err(Error::unsupported("The app gives no cells by row and column."))
+    }
+
+    /// Dismisses the notification `node`, where that is an action of its own and not a button.
+    fn dismiss(&mut self, _node: &Node) -> Result<Performed> {
+        Err(Error::unsupported("The notification has no action that dismisses it."))
     }
 
     /// Hands `action` to the app. Returns soon even if the app's handler runs a modal dialog.

@@ -1,5 +1,7 @@
 use super::Subscription;
-use crate::{Display, Point, Rect, Result, Signal, Window, WindowId, WindowState, Workspace};
+use crate::{
+    Chord, Display, Error, Point, Rect, Result, Signal, Window, WindowId, WindowState, Workspace,
+};
 
 /// A top-level window, whether or not a person would count it as one.
 #[derive(Clone, Debug)]
@@ -42,6 +44,22 @@ pub trait Windows: Send + Sync {
     /// The workspaces; empty where the system has none or does not tell.
     fn workspaces(&self) -> Result<Vec<Workspace>>;
 
+    /// Asks for the workspace at `index` in [`Windows::workspaces`] to be shown.
+    fn switch_workspace(&self, _index: usize) -> Result<()> {
+        Err(Error::unsupported("This desktop lets no program switch workspaces."))
+    }
+
+    /// The shortcuts for the previous and the next workspace, where keys are the only way there.
+    fn workspace_keys(&self) -> Option<[Chord; 2]> {
+        None
+    }
+
+    /// The windows in which notifications show now, whether listed or not, for
+    /// [`super::Tree::open`]. Each `alert` in such a tree is one notification; with none, the window is.
+    fn notifications(&self) -> Result<Vec<Window>> {
+        Err(Error::unsupported("This desktop does not show its notifications to other programs."))
+    }
+
     /// The top-level window that a click at `point` would reach, whether listed or not.
     fn at(&self, point: Point) -> Result<Option<WindowId>>;
 
@@ -54,7 +72,8 @@ pub trait Windows: Send + Sync {
     /// Asks for the [`Window::bounds`] of `window` to become `bounds`.
     fn set_bounds(&self, window: &Window, bounds: Rect) -> Result<()>;
 
-    /// Asks for `window` to be shown as `state`.
+    /// Asks for `window` to be shown as `state`. Where full screen is not supported, the caller
+    /// presses F11.
     fn set_state(&self, window: &Window, state: WindowState) -> Result<()>;
 
     /// Asks the app to close `window`, as its close button does.

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use deskrein_core::backend::{Input, Keyboard, Windows};
+use deskrein_core::backend::{Input, Keyboard, Layout, Windows};
 use deskrein_core::{
     Button, Cancel, Direction, Error, Key, Point, Press, Result, Window, WindowId,
 };
@@ -78,6 +78,15 @@ impl Input for Guard {
 
     fn drain(&self, window: &Window, until: Instant, cancel: &Cancel) -> Result<bool> {
         self.real().input.drain(window, until, cancel)
+    }
+
+    fn layouts(&self, window: Option<&Window>) -> Result<Vec<Layout>> {
+        self.real().input.layouts(window)
+    }
+
+    fn select_layout(&self, layout: &Layout, window: Option<&Window>) -> Result<()> {
+        window.map_or(Ok(()), check)?;
+        self.real().input.select_layout(layout, window)
     }
 }
 

@@ -11,12 +11,13 @@ mod rules;
 use std::sync::{Arc, OnceLock};
 
 use deskrein_core::backend::{
-    Apps, Backend, InstalledApp, Program, Subscription, Surface, Tree, WindowTree, Windows,
+    Apps, Backend, Icon, InstalledApp, Menu, Openable, Program, Shelf, Subscription, Surface, Tree,
+    WindowTree, Windows,
 };
 use deskrein_core::text::{quote_start, word};
 use deskrein_core::{
-    Cancel, Code, Display, Error, Point, Rect, Result, Signal, Window, WindowId, WindowState,
-    Workspace,
+    Cancel, Chord, Code, Display, Error, Point, Rect, Result, Signal, Window, WindowId,
+    WindowState, Workspace,
 };
 use parking_lot::Mutex;
 use rules::{Names, Rules, Verdict};
@@ -102,6 +103,10 @@ impl Guard {
         Names::of(self.real().windows.programs(window.pid).iter().chain([&window.app]))
     }
 
+    fn names_of_icon(&self, icon: &Icon) -> Names {
+        Names::of(self.real().windows.programs(icon.pid).iter().chain([&icon.app]))
+    }
+
     /// Everything on the screen, with what is off limits marked and untitled.
     fn survey(&self) -> Result<Vec<Surface>> {
         let mut surfaces = self.real().windows.surfaces()?;
@@ -179,6 +184,24 @@ impl Windows for Guard {
         self.real().windows.workspaces()
     }
 
+    fn switch_workspace(&self, index: usize) -> Result<()> {
+        self.real().windows.switch_workspace(index)
+    }
+
+    fn workspace_keys(&self) -> Option<[Chord; 2]> {
+        self.real().windows.workspace_keys()
+    }
+
+    /// The shell draws a notification, and nothing tells for certain which app sent it.
+    fn notifications(&self) -> Result<Vec<Window>> {
+        let AppLimits { allow, deny, .. } = &self.0.limits;
+        if allow.is_some() || !deny.is_empty() {
+            let setting = if deny.is_empty() { "apps_allow" } else { "apps_deny" };
+            return Err(refusal("A notification, which may be any app's,", setting));
+        }
+        self.real().windows.notifications()
+    }
+
     fn at(&self, point: Point) -> Result<Option<WindowId>> {
         self.check_places("the pointer is not used")?;
         self.real().windows.at(point)
@@ -229,6 +252,14 @@ impl Tree for Guard {
     fn watch(&self, pid: Option<u32>, signal: &Signal) -> Result<Subscription> {
         self.real().tree.watch(pid, signal)
     }
+
+    fn menu_bar(&self, window: &Window, cancel: &Cancel) -> Result<Option<Box<dyn Menu>>> {
+        check(window)?;
+        if self.rules().skips_tree(&self.names_of(window)) {
+            return Ok(None);
+        }
+        self.real().tree.menu_bar(window, cancel)
+    }
 }
 
 impl Apps for Guard {
@@ -246,5 +277,31 @@ impl Apps for Guard {
         let paths: Vec<String> = paths.iter().flatten().map(|p| p.display().to_string()).collect();
         self.check_start(&paths[0], &Names::of(&paths))?;
         self.real().apps.spawn(program)
+    }
+
+    fn default_app(&self, item: &Openable) -> Result<InstalledApp> {
+        self.real().apps.default_app(item)
+    }
+
+    fn open(&self, item: &Openable, app: Option<&InstalledApp>) -> Result<Option<u32>> {
+        let opener = app.cloned().map_or_else(|| self.default_app(item), Ok)?;
+        self.check_start(&opener.name, &Names::of_app(&opener))?;
+        self.real().apps.open(item, app)
+    }
+
+    /// An icon's name can tell as much as a title, so one that is off limits goes by its app's.
+    fn icons(&self, shelf: Shelf, cancel: &Cancel) -> Result<Vec<Icon>> {
+        let mut icons = self.real().apps.icons(shelf, cancel)?;
+        for icon in &mut icons {
+            if self.rules().judge(&self.names_of_icon(icon), true).bar().is_some() {
+                icon.name.clone_from(&icon.app);
+            }
+        }
+        Ok(icons)
+    }
+
+    fn icon_menu(&self, icon: &Icon, cancel: &Cancel) -> Result<Box<dyn Menu>> {
+        self.check_start(&icon.app, &self.names_of_icon(icon))?;
+        self.real().apps.icon_menu(icon, cancel)
     }
 }

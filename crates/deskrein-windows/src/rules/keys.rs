@@ -71,6 +71,18 @@ pub fn plan(key: Key, held: &[Key], scan: impl Fn(u16) -> i16) -> Result<Plan> {
         Key::NumpadMultiply => Stroke::plain(0x6a),
         Key::NumpadDivide => Stroke::extended(0x6f),
         Key::NumpadDecimal => Stroke::plain(0x6e),
+        Key::VolumeMute => Stroke::extended(0xad),
+        Key::VolumeDown => Stroke::extended(0xae),
+        Key::VolumeUp => Stroke::extended(0xaf),
+        Key::MediaNext => Stroke::extended(0xb0),
+        Key::MediaPrevious => Stroke::extended(0xb1),
+        Key::MediaStop => Stroke::extended(0xb2),
+        Key::MediaPlayPause => Stroke::extended(0xb3),
+        Key::BrightnessUp | Key::BrightnessDown => {
+            return Err(Error::unsupported(
+                "Windows has no code for the brightness keys. Use the slider that win+a shows.",
+            ));
+        }
         Key::Function(number) => Stroke::plain(0x6f + u16::from(number)),
         Key::Numpad(digit) => Stroke::plain(0x60 + u16::from(digit)),
     };

@@ -131,6 +131,15 @@ fn names(key: Key, shift: bool) -> (String, String, u32) {
         NumpadMultiply => ("*", "NumpadMultiply", 106),
         NumpadDivide => ("/", "NumpadDivide", 111),
         NumpadDecimal => (".", "NumpadDecimal", 110),
+        VolumeMute => ("AudioVolumeMute", "", 173),
+        VolumeDown => ("AudioVolumeDown", "", 174),
+        VolumeUp => ("AudioVolumeUp", "", 175),
+        MediaNext => ("MediaTrackNext", "", 176),
+        MediaPrevious => ("MediaTrackPrevious", "", 177),
+        MediaStop => ("MediaStop", "", 178),
+        MediaPlayPause => ("MediaPlayPause", "", 179),
+        BrightnessDown => ("BrightnessDown", "", 216),
+        BrightnessUp => ("BrightnessUp", "", 217),
     };
     (name.to_owned(), if code.is_empty() { name } else { code }.to_owned(), number)
 }

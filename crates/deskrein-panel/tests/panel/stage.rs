@@ -79,7 +79,7 @@ impl Stage {
     pub fn new() -> Self {
         let desktop = DESKTOP.lock();
         let person = Person::new(&desktop);
-        let mut app = Fixture::start(&desktop, &Flavour::all()[0]);
+        let mut app = Fixture::start(&*desktop, &Flavour::all()[0]);
         let canvas =
             json!({"id": "canvas", "kind": "canvas", "name": "Canvas", "rect": [0, 0, 1100, 500]});
         app.show(&[json!({

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::time::Instant;
 use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
@@ -56,13 +57,16 @@ pub struct Steps {
 }
 
 impl Steps {
-    /// Announces and runs one step.
-    pub fn run(&mut self, name: &str, step: impl FnOnce() -> Result<()>) {
+    /// Announces and runs one step, and says whether it passed.
+    pub fn run(&mut self, name: &str, step: impl FnOnce() -> Result<()>) -> bool {
         eprintln!("==> {name}");
-        if let Err(error) = step() {
+        let (start, outcome) = (Instant::now(), step());
+        eprintln!("<== {name}: {} s", start.elapsed().as_secs());
+        if let Err(error) = &outcome {
             eprintln!("{error:#}");
             self.failed.push(name.to_owned());
         }
+        outcome.is_ok()
     }
 
     /// Fails if any step did.

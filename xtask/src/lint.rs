@@ -12,13 +12,13 @@ use crate::lab::{Lab, MACOS, WINDOWS, packages};
 pub fn run(lab: &Lab) -> Result<()> {
     let mut steps = Steps::default();
     steps.run("rustfmt", || lab.cargo().args(["fmt", "--all", "--check"]).run());
-    steps.run("clippy", || clippy(lab.cargo(), &[]));
+    steps.run("clippy", || clippy(lab, lab.cargo(), &[]));
     if !cfg!(target_os = "linux") {
         eprintln!("The other checks run on Linux.");
         return steps.finish();
     }
     for target in [WINDOWS, MACOS] {
-        let check = || clippy(lab.cargo_for(target)?, &["--target", target]);
+        let check = || clippy(lab, lab.cargo_for(target)?, &["--target", target]);
         steps.run(&format!("clippy for {target}"), check);
     }
 
@@ -44,7 +44,9 @@ pub fn run(lab: &Lab) -> Result<()> {
     steps.finish()
 }
 
-fn clippy(mut cargo: Command, target: &[&str]) -> Result<()> {
+/// In a target folder of its own, so that it neither waits for the tests' builds nor holds them up.
+fn clippy(lab: &Lab, mut cargo: Command, target: &[&str]) -> Result<()> {
+    cargo.env("CARGO_TARGET_DIR", lab.target.join("lint"));
     cargo.args(["clippy", "--locked", "--workspace", "--all-targets"]).args(target);
     cargo.args(["--", "--deny", "warnings"]).run()
 }

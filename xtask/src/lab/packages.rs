@@ -1,5 +1,7 @@
 //! System packages, by their Debian names.
 
+use std::env;
+use std::fs::File;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
@@ -54,6 +56,7 @@ pub fn install(packages: &[&str]) -> Result<()> {
         eprintln!("No apt here. Assuming you have what Debian calls: {}", packages.join(" "));
         return Ok(());
     }
+    let _lock = machine_lock()?;
     // dpkg-query fails if it knows one of the names not at all, and still lists the others.
     let mut query = Command::new("dpkg-query");
     query.args(["--show", "--showformat=${Package} ${db:Status-Status}\n"]).args(packages);
@@ -72,6 +75,7 @@ pub fn debian_mirror() -> Result<Option<String>> {
     if command::find("apt-get").is_none() {
         return Ok(None);
     }
+    let _lock = machine_lock()?;
     let look_up = || -> Result<Option<String>> {
         let query = ["indextargets", "--format", "$(REPO_URI)", "Label: Debian"];
         Ok(Command::new("apt-get").args(query).read()?.lines().next().map(str::to_owned))
@@ -80,6 +84,11 @@ pub fn debian_mirror() -> Result<Option<String>> {
         Some(mirror) => Ok(Some(mirror)),
         None => update_lists().and_then(|()| look_up()),
     }
+}
+
+/// Keeps two runs of xtask from having apt or rustup change this machine at once.
+pub(super) fn machine_lock() -> Result<File> {
+    super::lock(&env::current_exe()?.with_file_name("installing.lock"))
 }
 
 fn update_lists() -> Result<()> {

@@ -42,6 +42,7 @@ impl Lab {
     /// A sysroot for `target`, unless the toolchain has that target or rustup can add it.
     fn private_sysroot(&self, target: &str) -> Result<Option<PathBuf>> {
         let name = format!("sysroot-{target}");
+        let lock = packages::machine_lock()?;
         if toolchain_has(target)? {
             return Ok(None);
         }
@@ -52,6 +53,7 @@ impl Lab {
                 return Ok(None);
             }
         }
+        drop(lock);
         let version = Command::new("rustc").arg("--version").read()?;
         let version = version.split_whitespace().nth(1).context("rustc gave no version")?;
         let contents = format!("Rust {version}'s standard library for {target}, from source");

@@ -2,10 +2,10 @@
 
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use parking_lot::{Condvar, Mutex};
 
-use super::DesktopOptions;
+use super::{Compositor, DesktopOptions};
 use crate::Scratch;
 
 static TAKEN: Mutex<bool> = Mutex::new(false);
@@ -14,7 +14,12 @@ static RELEASED: Condvar = Condvar::new();
 pub(super) struct Session;
 
 impl Session {
-    pub(super) fn start(_: &Scratch, _: DesktopOptions) -> Result<Self> {
+    pub(super) fn start(
+        _: &Scratch,
+        compositor: Option<Compositor>,
+        _: DesktopOptions,
+    ) -> Result<Self> {
+        ensure!(compositor.is_none(), "a Wayland compositor needs Linux");
         let mut taken = TAKEN.lock();
         RELEASED.wait_while(&mut taken, |taken| *taken);
         *taken = true;

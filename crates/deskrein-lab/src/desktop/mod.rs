@@ -1,11 +1,15 @@
 //! A desktop for one test at a time.
 //!
-//! On Linux it is a private X11 session, and any number can run at once. Elsewhere (Wine included,
-//! where the tests themselves are the Windows build) it is the desktop that the tests run on, and
-//! they take turns.
+//! On Linux it is a private session, and any number can run at once: X11, or the compositor that
+//! `DESKREIN_LAB_DESKTOP` names. Elsewhere (Wine included, where the tests themselves are the Windows
+//! build) it is the desktop that the tests run on, and they take turns.
 
 #[cfg(not(target_os = "linux"))]
 mod current;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "linux")]
+mod sway;
 #[cfg(target_os = "linux")]
 mod x11;
 
@@ -13,11 +17,11 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 #[cfg(not(target_os = "linux"))]
 use current::Session;
 #[cfg(target_os = "linux")]
-use x11::Session;
+use linux::Session;
 
 use crate::Scratch;
 
@@ -37,7 +41,11 @@ pub const DEBIAN_PACKAGES: &[&str] = &[
     "python3-gi",
     "python3-pyqt5",
     "python3-venv",
+    "qtwayland5",
+    "sway",
+    "wl-clipboard",
     "wmctrl",
+    "wtype",
     "x11-utils",
     "x11-xkb-utils",
     "x11-xserver-utils",
@@ -47,7 +55,26 @@ pub const DEBIAN_PACKAGES: &[&str] = &[
     "xdotool",
     "xinput",
     "xvfb",
+    "xwayland",
 ];
+
+/// A Wayland compositor that a private desktop can have in place of X11.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compositor {
+    /// sway, with a second output at a scale of 2.
+    Sway,
+}
+
+impl Compositor {
+    /// The one that `DESKREIN_LAB_DESKTOP` names, if any.
+    pub fn chosen() -> Result<Option<Self>> {
+        match std::env::var("DESKREIN_LAB_DESKTOP").unwrap_or_default().as_str() {
+            "" | "x11" => Ok(None),
+            "sway" => Ok(Some(Self::Sway)),
+            other => bail!("DESKREIN_LAB_DESKTOP names no desktop of the lab: {other:?}"),
+        }
+    }
+}
 
 /// What kind of private desktop to start. A desktop that is not private stays as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,11 +102,16 @@ impl Desktop {
     /// Whether this system's desktops are private, so that several can exist at once.
     pub const PRIVATE: bool = cfg!(target_os = "linux");
 
-    /// Starts one. The error names a missing package.
+    /// Starts one of the [chosen](Compositor::chosen) kind. The error names a missing package.
     pub fn start(options: DesktopOptions) -> Result<Self> {
+        Self::start_on(Compositor::chosen()?, options)
+    }
+
+    /// Starts one with this compositor, or with `None` the system's usual kind.
+    pub fn start_on(compositor: Option<Compositor>, options: DesktopOptions) -> Result<Self> {
         let scratch = Scratch::new()?;
         std::fs::create_dir(scratch.path().join("home"))?;
-        let session = Session::start(&scratch, options)?;
+        let session = Session::start(&scratch, compositor, options)?;
         Ok(Self { scratch, session })
     }
 
@@ -124,6 +156,8 @@ pub(crate) fn missing(program: &str) -> String {
         "gtk3-widget-factory" => "gtk-3-examples",
         "python3" => "python3-gi",
         "setxkbmap" | "xkbcomp" => "x11-xkb-utils",
+        "swaymsg" => "sway",
+        "wl-copy" | "wl-paste" => "wl-clipboard",
         "xprop" | "xwininfo" => "x11-utils",
         "xrandr" | "xset" | "xmodmap" => "x11-xserver-utils",
         name if DEBIAN_PACKAGES.contains(&name) => name,

@@ -1,0 +1,33 @@
+//! The kinds of private desktop.
+
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::{Compositor, DesktopOptions, sway, x11};
+use crate::Scratch;
+
+pub(super) enum Session {
+    X11(x11::Session),
+    Sway(sway::Session),
+}
+
+impl Session {
+    pub(super) fn start(
+        scratch: &Scratch,
+        compositor: Option<Compositor>,
+        options: DesktopOptions,
+    ) -> Result<Self> {
+        match compositor {
+            None => x11::Session::start(scratch, options).map(Self::X11),
+            Some(Compositor::Sway) => sway::Session::start(scratch, options).map(Self::Sway),
+        }
+    }
+
+    pub(super) fn enter(&self, command: &mut Command) {
+        match self {
+            Self::X11(session) => session.enter(command),
+            Self::Sway(session) => session.enter(command),
+        }
+    }
+}

@@ -22,7 +22,7 @@ pub use deskrein_check::{
     Client, ClientOptions, Fixture, Flavour, Image, PATIENCE, PROTOCOL_VERSIONS, Pending, Pixels,
     Reply, Scratch, Site, Venue, Visit, fixture, wait_for, wait_until,
 };
-pub use desktop::{DEBIAN_PACKAGES, Desktop, DesktopOptions};
+pub use desktop::{Compositor, DEBIAN_PACKAGES, Desktop, DesktopOptions};
 #[cfg(windows)]
 pub use footprint::Footprint;
 #[cfg(any(target_os = "linux", windows))]

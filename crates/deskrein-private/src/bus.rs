@@ -29,7 +29,7 @@ impl Session {
     }
 
     /// Makes a bus that is yet to start fail at once where it would start the service `name`.
-    pub(crate) fn mask(&self, name: &str) -> Result<()> {
+    pub fn mask(&self, name: &str) -> Result<()> {
         let services = self.folder().join("run/dbus-1/services");
         make_folder(&services)?;
         let entry = format!("[D-BUS Service]\nName={name}\nExec=/bin/false\n");

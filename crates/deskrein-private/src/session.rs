@@ -14,7 +14,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::variables::{FOLDERS, SHARED, is_foreign};
-use crate::{Error, Result, cannot, family, packages};
+use crate::{Error, Result, cannot, family, packages, x11};
 
 /// How long a service gets to come up, on a machine that may be starting many.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(40);
@@ -27,6 +27,8 @@ pub struct Session {
     services: Vec<(String, Child)>,
     /// Whether the services end with the thread that started them.
     pub(crate) tied: bool,
+    /// Dropped after the services have ended.
+    pub(crate) socket: Option<x11::Socket>,
 }
 
 pub(crate) fn make_folder(path: &Path) -> Result<()> {
@@ -41,8 +43,13 @@ impl Session {
         let names = std::env::vars_os().map(|(name, _)| name);
         let foreign = names.filter(|name| name.to_str().is_some_and(is_foreign));
         let variables = foreign.map(|name| (name, None)).collect();
-        let mut session =
-            Self { folder: folder.into(), variables, services: Vec::new(), tied: false };
+        let mut session = Self {
+            folder: folder.into(),
+            variables,
+            services: Vec::new(),
+            tied: false,
+            socket: None,
+        };
         for (name, within) in FOLDERS {
             make_folder(&folder.join(within))?;
             session.set(name, folder.join(within));

@@ -34,7 +34,7 @@ const CURRENT: &str = "DESKREIN_PRIVATE_DESKTOP";
 const WARDED: &str = "DESKREIN_WARDED_DESKTOP";
 
 /// What the second and third process are called. Unlike a variable, that is not inherited.
-const WARDEN: &str = "deskrein-warden";
+const WARDEN: &str = "desktop-warden";
 const SERVER: &str = "deskrein-private";
 
 /// How long the server gets to cancel its calls and close its browser.
@@ -73,6 +73,8 @@ pub fn relaunch(kind: X11, lifeline: impl FnOnce() -> bool + Send + 'static) -> 
     let warded = env::var_os(WARDED).filter(|_| is_called(WARDEN)).map(PathBuf::from);
     let (folder, outcome, _session) = match warded {
         Some(folder) => {
+            // So that it is left to clear up when every process called deskrein is killed.
+            let _ = fs::write("/proc/self/comm", WARDEN);
             let mut session = Session::new(&folder)?;
             (folder, ward(&family, &mut session, kind), Some(session))
         }

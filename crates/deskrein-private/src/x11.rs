@@ -5,7 +5,8 @@ use std::io::Read;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::{Error, Result, Session, cannot, packages};
 
@@ -52,6 +53,8 @@ impl Session {
     pub fn start_x11(&mut self, kind: X11) -> Result<()> {
         kind.check()?;
         self.set("XDG_SESSION_TYPE", "x11");
+        // There is no graphics card, and GTK 4 would draw through an emulated one.
+        self.set("GSK_RENDERER", "cairo");
         self.set("XAUTHORITY", self.folder().join("Xauthority"));
         self.start_server(kind)?;
         // With no back end for this desktop, it keeps each app that asks for it waiting.
@@ -88,7 +91,8 @@ impl Session {
         server.args(["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-dpi", "96", "-s", "0"]);
         let screen = format!("{}x{}x24", kind.size.0, kind.size.1);
         if kind.nested {
-            server.args(["-title", "deskrein", "-no-host-grab", "-screen", &screen]);
+            // Without a cursor of its own it would not show where the agent points.
+            server.args(["-title", "deskrein", "-no-host-grab", "-sw-cursor", "-screen", &screen]);
             for name in ["DISPLAY", "XAUTHORITY"] {
                 match std::env::var_os(name) {
                     Some(outer) => server.env(name, outer),
@@ -101,13 +105,37 @@ impl Session {
         let server = self.spawn(server, true)?;
         self.announcement(server)?;
         self.set("DISPLAY", format!(":{number}"));
-        if !Path::new(&format!("{SOCKETS}/X{number}")).exists() {
+        self.socket = Socket::of(number);
+        if self.socket.is_none() {
             let program = kind.server();
             return Err(Error(format!(
                 "{program} cannot make its socket. Make {SOCKETS} writable."
             )));
         }
         Ok(())
+    }
+}
+
+/// The socket of an X server of ours, and when it was made. A server that is killed leaves it.
+pub(crate) struct Socket(PathBuf, SystemTime);
+
+impl Socket {
+    fn of(display: u16) -> Option<Self> {
+        let path = PathBuf::from(format!("{SOCKETS}/X{display}"));
+        made(&path).map(|time| Self(path, time))
+    }
+}
+
+fn made(path: &Path) -> Option<SystemTime> {
+    fs::symlink_metadata(path).ok()?.modified().ok()
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        // A newer one is that of the next server with this number.
+        if made(&self.0) == Some(self.1) {
+            let _ = fs::remove_file(&self.0);
+        }
     }
 }
 

@@ -4,6 +4,8 @@
 //! one, list it in [`SECTIONS`].
 
 mod browser;
+#[cfg(target_os = "linux")]
+mod fleet;
 mod http;
 mod peers;
 mod process;
@@ -40,6 +42,8 @@ const SECTIONS: &[(&str, Section)] = &[
     ("files", storage::files),
     ("registry", storage::registry),
     ("http", http::run),
+    #[cfg(target_os = "linux")]
+    ("fleet", fleet::run),
 ];
 
 /// What to measure.

@@ -15,6 +15,16 @@ pub fn resident(pid: u32) -> usize {
     family(pid).into_iter().filter_map(of).sum::<usize>() * 1024
 }
 
+/// The same, with each page that several processes share divided among them.
+#[cfg(target_os = "linux")]
+pub fn proportional(pid: u32) -> usize {
+    let of = |pid| {
+        let sums = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
+        field(&sums, "Pss")?.strip_suffix(" kB")?.parse::<usize>().ok()
+    };
+    family(pid).into_iter().filter_map(of).sum::<usize>() * 1024
+}
+
 /// The most resident memory that a process has had, in bytes.
 pub fn peak_resident(pid: u32) -> Result<usize> {
     let status = fs::read_to_string(format!("/proc/{pid}/status"))?;

@@ -2,5 +2,6 @@
 
 mod keyboard;
 mod launch;
+mod private;
 mod real_apps;
 mod screens;

@@ -120,3 +120,16 @@ pub fn has_outer_screen() -> bool {
     let is_set = |name| Side::Outer.variable(name).is_some_and(|value| !value.is_empty());
     (is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")) && !is_set("DESKREIN_PRIVATE_DESKTOP")
 }
+
+/// On a private desktop, the address of the session bus that the person's notifications go to.
+pub fn outer_bus() -> Option<String> {
+    folder()?;
+    let variable =
+        |name| Side::Outer.variable(name)?.into_string().ok().filter(|it| !it.is_empty());
+    #[cfg(unix)]
+    let usual = format!("/run/user/{}", rustix::process::geteuid().as_raw());
+    #[cfg(not(unix))]
+    let usual = String::new();
+    let in_folder = || format!("unix:path={}/bus", variable("XDG_RUNTIME_DIR").unwrap_or(usual));
+    Some(variable("DBUS_SESSION_BUS_ADDRESS").unwrap_or_else(in_folder))
+}

@@ -47,10 +47,15 @@ impl Notification {
     }
 
     /// Hands it to the desktop, which may still hold it back, as under "Do not disturb".
-    pub fn show(self, cancel: &Cancel) -> Result<String> {
+    /// On Linux, `_bus` is that desktop's session bus, unless it is this process's.
+    pub fn show(self, _bus: Option<String>, cancel: &Cancel) -> Result<String> {
         let sent = format!("Notification sent: {}", text::quote_start(&self.title, 80));
         let slow = "The notification service does not answer.";
-        match deadline::within(PATIENCE, slow, cancel, move || os::show(&self)) {
+        #[cfg(target_os = "linux")]
+        let send = move || os::show(&self, _bus.as_deref());
+        #[cfg(not(target_os = "linux"))]
+        let send = move || os::show(&self);
+        match deadline::within(PATIENCE, slow, cancel, send) {
             Ok(true) => Ok(sent),
             Ok(false) => Ok(sent + ", but not under that app_id, which the system does not know."),
             Err(error) if error.code == Code::Timeout => Err(error.after_sending()),

@@ -77,6 +77,10 @@ mod freedesktop {
         assert_eq!(shown.try_recv().unwrap(), ["deskrein", "Fertig <ü>", body]);
         client.call("Notification", json!({"title": "t", "message": "", "app_id": "Builder"})).ok();
         assert_eq!(shown.try_recv().unwrap(), ["Builder", "t", ""]);
+
+        let client = Client::start(desktop.command(crate::SERVER).arg("--desktop=private"));
+        client.call("Notification", json!({"title": "For the person", "message": ""})).ok();
+        assert_eq!(shown.try_recv().unwrap(), ["deskrein", "For the person", ""]);
     }
 
     #[test]

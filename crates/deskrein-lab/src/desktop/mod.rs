@@ -54,6 +54,7 @@ pub const DEBIAN_PACKAGES: &[&str] = &[
     "xcompmgr",
     "xdotool",
     "xinput",
+    "xserver-xephyr",
     "xvfb",
     "xwayland",
 ];

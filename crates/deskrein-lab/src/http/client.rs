@@ -34,7 +34,19 @@ impl HttpClient {
     /// The same on a given connection, with these capabilities.
     #[track_caller]
     pub fn over(connection: Connection, protocol: &'static str, bearer: &str, can: Value) -> Self {
-        let (path, bearer, session) = ("/mcp".into(), bearer.into(), String::new());
+        Self::at(connection, "/mcp", protocol, bearer, can)
+    }
+
+    /// The same with a server that a proxy offers at `path`.
+    #[track_caller]
+    pub fn at(
+        connection: Connection,
+        path: &str,
+        protocol: &'static str,
+        bearer: &str,
+        can: Value,
+    ) -> Self {
+        let (path, bearer, session) = (path.into(), bearer.into(), String::new());
         let mut this =
             Self { path, bearer, session, greeting: Value::Null, protocol, connection, next_id: 0 };
         if protocol >= STATELESS {

@@ -25,7 +25,8 @@ impl Tool for Notification {
         let notice =
             notification::Notification::new(self.title, self.message, filled(self.app_id))?;
         Prepared::change(move |call, _| {
-            Ok(Reply::text(notice.show(&call.cancel)?).delivered(Delivery::Unverified))
+            Ok(Reply::text(notice.show(crate::private::outer_bus(), &call.cancel)?)
+                .delivered(Delivery::Unverified))
         })
     }
 }

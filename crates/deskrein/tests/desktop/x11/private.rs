@@ -88,13 +88,12 @@ fn with_no_display_a_file_is_edited_in_mousepad_and_nothing_is_left() {
     let mut server = user.serve();
     assert!(server.greeting()["instructions"].as_str().unwrap().contains("starts empty"));
 
-    server.call("App", json!({"name": "Mousepad"})).ok();
-    let open = json!({"shortcut": "ctrl+o", "expect": "window_title:Open File"});
-    server.call("Shortcut", open).ok();
-    server.call("Shortcut", json!({"shortcut": "ctrl+l"})).ok();
-    server.call("Type", json!({"text": file})).ok();
-    let opened = json!({"shortcut": "enter", "expect": "window_title:1.txt"});
-    server.call("Shortcut", opened).ok();
+    let open =
+        json!({"mode": "launch_executable", "executable": "/usr/bin/mousepad", "args": [file]});
+    server.call("App", open).ok();
+    server
+        .call("WaitFor", json!({"condition": "active_window", "text": "1.txt", "timeout": 35}))
+        .ok();
     let editor = server.call("Snapshot", json!({})).ok().has("\"old\"").ref_of("textbox");
     server.call("Type", json!({"ref": editor, "text": line, "clear": true})).ok();
     server.call("Shortcut", json!({"shortcut": "ctrl+s"})).ok();
@@ -102,7 +101,7 @@ fn with_no_display_a_file_is_edited_in_mousepad_and_nothing_is_left() {
     assert_eq!(server.call("Screenshot", json!({})).ok().image().size(), (1280, 800));
 
     detach_a_sleeper(&server, "trap '' TERM");
-    user.await_all(&["Xvfb", "openbox", "mousepad", "sleep"]);
+    user.await_all(&["Xvfb", "openbox", "/usr/bin/mousepad", "sleep"]);
     assert!(server.close().success(), "{}", server.stderr());
     assert_eq!(user.traces(), [""; 0]);
     assert!(!user.0.path().join(".config/Mousepad").exists(), "the user's settings were used");
@@ -138,7 +137,9 @@ fn whichever_process_is_killed_nothing_is_left() {
         let is_free = || !Path::new(&socket).exists() || UnixStream::connect(&socket).is_ok();
         wait_until("the display's socket to go", is_free);
         if victim == "Xvfb" {
-            wait_until("the reason", || server.stderr().contains("Xvfb has ended"));
+            // The window manager may be the first to be missed.
+            let told = || server.stderr().contains("has ended, and the private desktop with it");
+            wait_until("the reason", told);
         }
     }
 }
@@ -215,9 +216,12 @@ fn a_nested_desktop_is_a_window_and_ends_when_that_is_closed() {
     wait_for("its background on their screen", || person.screen().find([0x12, 0xc4, 0x56]));
     server.call("App", json!({"name": "Mousepad"})).ok();
     server.call("Type", json!({"role": "textbox", "text": "Größe"})).ok();
-    shell(&server, "wmctrl -l").has("*Untitled");
+    wait_until("the edit", || shell(&server, "wmctrl -l").text.contains("*Untitled"));
     assert_eq!(server.call("Screenshot", json!({})).ok().image().size(), (640, 480));
     assert_eq!(person.pointer(), [1270, 790]);
+    person.press("ctrl+alt+shift+space");
+    let state = || server.call("ControlStatus", json!({})).ok().json()["state"].take();
+    wait_until("the person to have control", || state() == "user");
 
     let [window] = desktop.windows().try_into().unwrap();
     assert_eq!(window.title.trim(), "deskrein");

@@ -43,6 +43,31 @@ jobs:
       - run: cargo xtask lint
         if: ${{ !cancelled() }}
 
+  # The only place where the macOS back end is linked, and where it runs.
+  macos:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-14, macos-15]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - name: Install Rust
+        run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
+      - run: cargo xtask test
+      - run: cargo run -- check --json check.json
+        if: ${{ !cancelled() }}
+        env:
+          DESKREIN_APPROVE_CALLERS: "false"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: check-${{ matrix.os }}
+          path: check.json
+      - run: cargo xtask lint
+        if: ${{ !cancelled() }}
+
   linux:
     runs-on: ubuntu-24.04
     container:

@@ -59,6 +59,10 @@ impl Scratch {
     /// Ties what `command` will start to this folder's life.
     pub fn adopt(&self, command: &mut Command) {
         command.env(self.mark(), "1");
+        if cfg!(target_os = "macos") {
+            // A server there asks the person about each new caller, and a test has no person.
+            command.env("DESKREIN_APPROVE_CALLERS", "false");
+        }
     }
 
     fn mark(&self) -> String {

@@ -27,5 +27,5 @@ fn main() -> ExitCode {
     if deskrein_system::shell::watchdog::intercept() {
         return ExitCode::SUCCESS;
     }
-    platform::intercept().unwrap_or_else(cli::run)
+    platform::run(cli::run)
 }

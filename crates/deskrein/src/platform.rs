@@ -4,13 +4,15 @@ use std::process::ExitCode;
 
 use deskrein_core::Result;
 use deskrein_core::backend::{Backend, Panel, PanelEvents};
+use interprocess::local_socket::Stream;
 
-/// Runs this process as a back end's worker if it was started as one.
-pub fn intercept() -> Option<ExitCode> {
-    #[cfg(windows)]
-    return deskrein_windows::intercept();
-    #[cfg(not(windows))]
-    None
+/// Runs `program`, unless this process was started as a back end's worker.
+pub fn run(program: fn() -> ExitCode) -> ExitCode {
+    cfg_select! {
+        windows => { deskrein_windows::intercept().unwrap_or_else(program) }
+        target_os = "macos" => { deskrein_macos::beside_main_loop(program) }
+        _ => { program() }
+    }
 }
 
 /// Connects to the desktop that this process runs in.
@@ -21,7 +23,9 @@ pub fn connect(_tuning: &crate::config::Tuning) -> Result<Backend> {
     return deskrein_windows::connect();
     #[cfg(target_os = "linux")]
     return deskrein_linux::connect();
-    #[cfg(not(any(windows, target_os = "linux")))]
+    #[cfg(target_os = "macos")]
+    return deskrein_macos::connect();
+    #[cfg(not(any(windows, target_os = "linux", target_os = "macos")))]
     Err(no_back_end())
 }
 
@@ -31,11 +35,13 @@ pub fn open_panel(_events: PanelEvents) -> Result<Box<dyn Panel>> {
     return deskrein_windows::open_panel(_events);
     #[cfg(target_os = "linux")]
     return deskrein_linux::open_panel(_events);
-    #[cfg(not(any(windows, target_os = "linux")))]
+    #[cfg(target_os = "macos")]
+    return deskrein_macos::open_panel(_events);
+    #[cfg(not(any(windows, target_os = "linux", target_os = "macos")))]
     Err(no_back_end())
 }
 
-#[cfg(not(any(windows, target_os = "linux")))]
+#[cfg(not(any(windows, target_os = "linux", target_os = "macos")))]
 fn no_back_end() -> deskrein_core::Error {
     let message = format!("deskrein has no desktop back end for {}.", std::env::consts::OS);
     deskrein_core::Error::unsupported(message)
@@ -57,8 +63,24 @@ pub fn wait_for_parent_exit() -> bool {
     }
     #[cfg(windows)]
     return deskrein_windows::wait_for_parent_exit();
-    #[cfg(not(any(target_os = "linux", windows)))]
+    #[cfg(target_os = "macos")]
+    return deskrein_macos::wait_for_parent_exit();
+    #[cfg(not(any(windows, target_os = "linux", target_os = "macos")))]
     false
+}
+
+/// The process at the other end of `stream`.
+pub fn peer_pid(stream: &Stream) -> Option<u32> {
+    cfg_select! {
+        target_os = "macos" => {
+            let Stream::UdSocket(socket) = stream;
+            deskrein_macos::peer_pid(std::os::fd::AsFd::as_fd(socket.inner()))
+        }
+        _ => {
+            use interprocess::local_socket::traits::StreamCommon;
+            i64::from(stream.peer_creds().ok()?.pid()?).try_into().ok()
+        }
+    }
 }
 
 /// `DESKTOP_UNAVAILABLE` while the screen is locked, disconnected, asleep or under a screensaver.
@@ -69,6 +91,7 @@ pub fn check_awake() -> Result<()> {
             let is_x11 = std::env::var_os("WAYLAND_DISPLAY").is_none_or(|name| name.is_empty());
             deskrein_linux::check_awake(is_x11)
         }
+        target_os = "macos" => { deskrein_macos::check_awake() }
         _ => { connect(&Default::default())?.input.check_reachable(None) }
     }
 }

@@ -1,5 +1,6 @@
 //! The checks. `docs/check.md` lists them, and a test holds it against this list.
 
+mod macos;
 mod screen;
 mod system;
 
@@ -25,7 +26,8 @@ impl Check {
     pub fn all() -> impl Iterator<Item = &'static Self> {
         let on_fixture = if Flavour::all().is_empty() { &[] } else { ON_FIXTURE };
         let on_windows = if cfg!(windows) { ON_WINDOWS } else { &[] };
-        [on_fixture, on_windows, system::CHECKS].into_iter().flatten()
+        let on_macos = if cfg!(target_os = "macos") { macos::CHECKS } else { &[] };
+        [on_fixture, on_windows, on_macos, system::CHECKS].into_iter().flatten()
     }
 }
 

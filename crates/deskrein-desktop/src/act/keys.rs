@@ -157,11 +157,15 @@ impl Act<'_> {
         }
 
         let mut hands = self.hands()?;
-        let edge = |key| if multiline { vec![Key::Control, key] } else { vec![key] };
+        // On a Mac, Home and End only scroll.
+        let mac = cfg!(target_os = "macos");
+        let command = if mac { Key::Meta } else { Key::Control };
+        let (start, end) = if mac { (Key::Up, Key::Down) } else { (Key::Home, Key::End) };
+        let edge = |key| if multiline || mac { vec![command, key] } else { vec![key] };
         let preparation = match request.caret {
-            _ if request.clear => vec![vec![Key::Control, Key::Char('a')], vec![Key::Backspace]],
-            Caret::Start => vec![edge(Key::Home)],
-            Caret::End => vec![edge(Key::End)],
+            _ if request.clear => vec![vec![command, Key::Char('a')], vec![Key::Backspace]],
+            Caret::Start => vec![edge(start)],
+            Caret::End => vec![edge(end)],
             Caret::Idle => Vec::new(),
         };
         for keys in preparation {

@@ -84,11 +84,7 @@ impl Dial for Dialler {
 }
 
 fn line(stream: Stream) -> Line {
-    let pid = stream
-        .peer_creds()
-        .ok()
-        .and_then(|peer| peer.pid())
-        .and_then(|pid| i64::from(pid).try_into().ok());
+    let pid = crate::platform::peer_pid(&stream);
     let stream = Arc::new(stream);
     Line { reader: Box::new(Half(stream.clone())), writer: Box::new(Half(stream)), pid }
 }

@@ -5,7 +5,14 @@ use serde::{Deserialize, Serialize};
 use crate::tool::{Effect, Given, Prepared, Reply, Tool, Toolset};
 
 /// What a client is told when it connects.
-pub const INSTRUCTIONS: &str = include_str!("../../guide/instructions.md");
+pub const INSTRUCTIONS: &str = if cfg!(target_os = "macos") {
+    concat!(
+        include_str!("../../guide/instructions.md"),
+        "This is a Mac: shortcuts take cmd, not ctrl."
+    )
+} else {
+    include_str!("../../guide/instructions.md")
+};
 
 #[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -264,7 +264,9 @@ impl Tool for MultiSelect {
         if targets.is_empty() {
             return Err(Error::invalid("Give locs or labels."));
         }
-        let held = Vec::from_iter(self.press_ctrl.then_some(Key::Control));
+        // On a Mac, a click with Control opens the context menu.
+        let adding = if cfg!(target_os = "macos") { Key::Meta } else { Key::Control };
+        let held = Vec::from_iter(self.press_ctrl.then_some(adding));
         self.manner.prepare(given, move |desktop, permit, manner| {
             desktop.click_each(permit, &targets, &held, manner)
         })

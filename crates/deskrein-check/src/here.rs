@@ -16,8 +16,15 @@ pub(crate) const FIXTURE_APP: &str = "deskrein-check";
 /// The hidden command with which the binary runs as the Win32 fixture.
 pub const FIXTURE_COMMAND: &str = "check-fixture";
 
+/// The name and text of each file in `fixtures/`.
+const SCRIPTS: &[(&str, &str)] = cfg_select! {
+    target_os = "linux" => { include!(concat!(env!("OUT_DIR"), "/scripts.rs")) }
+    _ => { &[] }
+};
+
 pub(crate) struct Here {
     scratch: Scratch,
+    scripts: PathBuf,
     /// The deskrein binary.
     pub program: PathBuf,
     toolkit: Option<&'static Flavour>,
@@ -28,7 +35,12 @@ impl Here {
     pub fn new(program: PathBuf, toolkit: Option<&'static Flavour>, keep: bool) -> Result<Self> {
         let scratch = Scratch::named("deskrein_check_", keep)?;
         std::fs::create_dir(scratch.path().join("tmp"))?;
-        Ok(Self { scratch, program, toolkit, flavour: OnceCell::new() })
+        let scripts = scratch.path().join("scripts");
+        for (name, text) in SCRIPTS {
+            std::fs::create_dir_all(&scripts)?;
+            std::fs::write(scripts.join(name), text)?;
+        }
+        Ok(Self { scratch, scripts, program, toolkit, flavour: OnceCell::new() })
     }
 
     /// The toolkit that was asked for, else the first that this machine has; or what to install.
@@ -54,6 +66,17 @@ impl Here {
 
     fn fixture_path(&self) -> PathBuf {
         self.folder().join(format!("{FIXTURE_APP}{}", std::env::consts::EXE_SUFFIX))
+    }
+}
+
+/// Windows, or its virus scanner, holds a program's file for a moment after that has ended.
+#[cfg(windows)]
+impl Drop for Here {
+    fn drop(&mut self) {
+        let copy = self.fixture_path();
+        for _ in (0..100).take_while(|_| std::fs::remove_file(&copy).is_err() && copy.exists()) {
+            std::thread::sleep(std::time::Duration::from_millis(30));
+        }
     }
 }
 
@@ -84,6 +107,10 @@ impl Venue for Here {
         true
     }
 
+    fn scripts(&self) -> &Path {
+        &self.scripts
+    }
+
     fn second_flavour(&self) -> &'static Flavour {
         self.flavour().unwrap_or_else(|lack| crate::skip(lack))
     }
@@ -106,16 +133,19 @@ impl Venue for Here {
             std::os::unix::fs::symlink(crate::stage::PYTHON, &link).expect("a link to Python");
         }
         let mut command = self.command(link.as_ref());
-        // Scenes count real pixels, and a toolkit must show its tree whatever the session says.
+        // Whatever the session says, scenes count real pixels, a toolkit shows its tree, and X11
+        // tells the fixture where its windows are.
         for name in ["GTK_A11Y", "NO_AT_BRIDGE", "PYTHONHOME", "QT_SCREEN_SCALE_FACTORS"] {
             command.env_remove(name);
         }
         command.env("TMPDIR", self.folder().join("tmp")).envs([
             ("ACCESSIBILITY_ENABLED", "1"),
             ("DESKREIN_FIXTURE_GUEST", FIXTURE_APP),
+            ("GDK_BACKEND", "x11"),
             ("GDK_SCALE", "1"),
             ("QT_AUTO_SCREEN_SCALE_FACTOR", "0"),
             ("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1"),
+            ("QT_QPA_PLATFORM", "xcb"),
             ("QT_SCALE_FACTOR", "1"),
         ]);
         command

@@ -70,11 +70,11 @@ impl Report {
     }
 
     /// 0 if all that could run has passed, 1 if a check has failed, 2 if nothing could run, and 130
-    /// if the person has stopped it.
+    /// if the person has stopped it before any failure.
     pub fn exit_status(&self) -> u8 {
         match self.ending {
-            Ending::Stopped(_) => 130,
             _ if self.count(Status::Fail) > 0 => 1,
+            Ending::Stopped(_) => 130,
             _ if self.count(Status::Pass) == 0 => 2,
             _ => 0,
         }

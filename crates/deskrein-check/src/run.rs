@@ -20,8 +20,19 @@ const BY_SETTINGS: [&str; 4] = [
     "[limits] sites_",
     "[limits] confirm",
 ];
-/// The codes of the gate's refusals after which no check may go on.
-const BY_PERSON: [&str; 3] = ["USER_CONTROL", "CONTROL_PAUSED", "CALLER_NOT_APPROVED"];
+const INTERRUPTED: &str = "Interrupted.";
+const PAUSED: &str = "Agents are paused. `deskrein resume` lets them act again.";
+const TAKEN_BACK: &str = "You have taken control. Try again in a few seconds.";
+const AGENT_AT_WORK: &str = "An agent is at work on this desktop. Try again when it has finished.";
+/// The codes of the gate's refusals after which no check may go on, in words for the person.
+const STOPS: [(&str, &str); 6] = [
+    ("USER_CONTROL", TAKEN_BACK),
+    ("CONTROL_PREEMPTED", "You have taken control, or paused agents."),
+    ("PHYSICAL_INPUT_HELD", "The mouse or keyboard is in use."),
+    ("CONTROL_PAUSED", PAUSED),
+    ("CONTROL_BUSY", AGENT_AT_WORK),
+    ("PROMPT_OPEN", "deskrein is asking you a question. Answer it first."),
+];
 /// The desktop is asking the person whether to share the screen and input.
 const CONSENT_PENDING: &str = "CONSENT_PENDING";
 const CONSENT_TRIES: usize = 3;
@@ -61,13 +72,16 @@ pub fn run(options: &Options, obstacle: Option<String>, say: &dyn Fn(&str)) -> R
 fn run_on(mut trial: Trial, options: &Options, report: &mut Report, say: &dyn Fn(&str)) -> Ending {
     report.kept = options.keep_fixtures.then(|| trial.here.folder().into());
     match attempt(|| admission(&mut trial)).0 {
-        _ if wait::is_interrupted() => return Ending::Stopped("Interrupted.".into()),
+        _ if wait::is_interrupted() => return Ending::Stopped(INTERRUPTED.into()),
         Ok(Ok(displays)) => report.displays = displays,
         Ok(Err(refusal)) => return Ending::Refused(refusal),
         Err(cause) => return Ending::Refused(message_of(&*cause)),
     }
     say("Leave the mouse and keyboard alone until the summary. Ctrl-C stops.\n");
     for check in &options.checks {
+        if wait::is_interrupted() {
+            return Ending::Stopped(INTERRUPTED.into());
+        }
         let mut outcome = examine(check, &mut trial);
         for _ in 1..CONSENT_TRIES {
             if outcome.as_ref().is_ok_and(|finding| finding.reason.contains(CONSENT_PENDING)) {
@@ -89,16 +103,16 @@ fn admission(trial: &mut Trial) -> Result<Value, String> {
     let server = trial.server();
     let displays = server.call("DisplayInventory", json!({}));
     if displays.is_error && !is_by_settings(&displays.text) {
-        return Err(cause_in(&displays.text));
+        return Err(stop_in(&displays.text).unwrap_or_else(|| cause_in(&displays.text)));
     }
     let status = server.call("ControlStatus", json!({})).ok().json();
     let refusal = match status["state"].as_str() {
         _ if status["read_only"] == true => {
             "Your settings let agents only read: [limits] read_only."
         }
-        Some("paused") => "Agents are paused. `deskrein resume` lets them act again.",
-        Some("user") => "You have taken control from an agent. Try again in a few seconds.",
-        Some("ai") => "An agent is at work on this desktop. Try again when it has finished.",
+        Some("paused") => PAUSED,
+        Some("user") => TAKEN_BACK,
+        Some("ai") => AGENT_AT_WORK,
         _ => return Ok(Some(displays).filter(|it| !it.is_error).as_ref().map(Reply::json).into()),
     };
     Err(refusal.into())
@@ -115,10 +129,15 @@ fn examine(check: &'static Check, trial: &mut Trial) -> Result<Finding, String> 
     let _ = std::fs::write(trial.folder().join("calls.txt"), &evidence.transcript);
     let verdict = match outcome {
         Ok(()) => Ok((Status::Pass, String::new())),
-        Err(_) if wait::is_interrupted() => Err("Interrupted.".to_owned()),
+        Err(_) if wait::is_interrupted() => Err(INTERRUPTED.to_owned()),
         Err(cause) => judge(&*cause, &evidence),
     };
-    trial.end(!matches!(verdict, Ok((Status::Pass | Status::Skip, _))));
+    let given_back = trial.end(!matches!(verdict, Ok((Status::Pass | Status::Skip, _))));
+    let verdict = match (verdict, given_back) {
+        (verdict, Ok(())) => verdict,
+        (Ok((_, reason)), Err(loss)) => Ok((Status::Fail, format!("{loss}\n{reason}"))),
+        (Err(stop), Err(loss)) => Err(format!("{stop} {loss}")),
+    };
     let ((status, reason), Evidence { notes, calls, reply_bytes, .. }) = (verdict?, evidence);
     Ok(Finding { check, status, reason, notes, calls, reply_bytes, elapsed })
 }
@@ -134,14 +153,28 @@ fn judge(cause: &(dyn Any + Send), evidence: &Evidence) -> Result<(Status, Strin
         return Ok((Status::Skip, reason.clone()));
     }
     let refusal = evidence.refusal.as_deref().unwrap_or_default();
-    if gate_line(refusal).is_some_and(|line| BY_PERSON.iter().any(|code| line["code"] == *code)) {
-        Err(cause_in(refusal))
+    if let Some(stop) = stop_in(refusal) {
+        Err(stop)
     } else if is_by_settings(refusal) || refusal.contains(CONSENT_PENDING) {
         Ok((Status::Skip, cause_in(refusal)))
     } else {
         let place = evidence.failed_at.iter().map(|place| format!("\n(at {place})"));
         Ok((Status::Fail, message_of(cause).trim_end().to_owned() + &place.collect::<String>()))
     }
+}
+
+/// Why no check may go on after this refusal, which may be that of a step in a batch.
+fn stop_in(refusal: &str) -> Option<String> {
+    let has = |code: &str| refusal.contains(&format!(r#""code":"{code}""#));
+    if has("CALLER_NOT_APPROVED") {
+        let said = cause_in(refusal);
+        let name = said.split('"').nth(1).unwrap_or_default();
+        return Some(format!(
+            "You have not approved \"{name}\", which started this check. \
+             `deskrein agents allow \"{name}\"` does."
+        ));
+    }
+    STOPS.iter().find(|(code, _)| has(code)).map(|(_, words)| (*words).into())
 }
 
 fn is_by_settings(refusal: &str) -> bool {
@@ -188,7 +221,8 @@ mod tests {
     fn only_the_persons_own_word_turns_a_failure_into_something_else() {
         let denied = |text: &str| after(&format!("{text}\n[error code=POLICY_DENIED retry=safe]"));
         assert_eq!(denied("Shell is switched off in this server's settings."), Ok(Status::Skip));
-        assert_eq!(denied(r#"{"code":"USER_CONTROL","message":"Mine."}"#), Err("Mine.".into()));
+        assert_eq!(denied(r#"{"code":"USER_CONTROL","message":"Mine."}"#), Err(TAKEN_BACK.into()));
+        assert_eq!(denied(r#"2. Click: {"code":"CONTROL_PAUSED"}"#), Err(PAUSED.into()));
         // That limit is the check's own, and means that a call was aimed at another app.
         assert_eq!(denied("The window is off limits by [limits] apps_allow."), Ok(Status::Fail));
         assert_eq!(after("No \"[limits] folders\".\n[error code=TIMEOUT]"), Ok(Status::Fail));

@@ -31,6 +31,11 @@ pub trait Venue {
         false
     }
 
+    /// The folder of the fixtures' scripts.
+    fn scripts(&self) -> &Path {
+        concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures").as_ref()
+    }
+
     /// The Win32 fixture, which takes a flavour.
     #[cfg(windows)]
     fn fixture_program(&self) -> Command;
@@ -59,6 +64,10 @@ macro_rules! venue_behind {
 
             fn is_shared(&self) -> bool {
                 (**self).is_shared()
+            }
+
+            fn scripts(&self) -> &Path {
+                (**self).scripts()
             }
 
             fn fixture_program(&self) -> Command {

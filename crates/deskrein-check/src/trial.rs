@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::fixture::scenes;
 use crate::here::{FIXTURE_APP, Here, shield, wine_version};
+use crate::loan::Loan;
 use crate::{Client, ClientOptions, Fixture, Flavour, Options, Stage, Venue, evidence, skip};
 
 /// Longer than any call of a check waits by itself.
@@ -23,8 +24,17 @@ pub(crate) const NO_POSITIONS: &str = "does not tell where windows are";
 pub enum Need {
     /// The places of windows on the screen.
     Positions,
+    /// Those, and a window manager that lets windows have any place and size.
+    FreeWindows,
     /// Real Windows. The text says what Wine lacks.
     NotWine(&'static str),
+}
+
+/// How this desktop treats a window.
+#[derive(Clone, Copy)]
+struct Manners {
+    tells_place: bool,
+    grants_place: bool,
 }
 
 /// The server, fixture and folder of a check. They serve the next too, unless it fails.
@@ -32,7 +42,8 @@ pub struct Trial {
     /// With the apps that it may touch; `None` for those that the person's settings allow.
     server: Option<(Client, Option<String>)>,
     app: Option<(Fixture, &'static Flavour)>,
-    has_positions: Option<bool>,
+    loans: Vec<Loan>,
+    manners: Option<Manners>,
     folder: PathBuf,
     keeps: bool,
     persons_apps: Option<Vec<String>>,
@@ -44,7 +55,8 @@ impl Trial {
         Self {
             server: None,
             app: None,
-            has_positions: None,
+            loans: Vec::new(),
+            manners: None,
             folder: here.folder().into(),
             keeps: options.keep_fixtures,
             persons_apps: options.apps_allow.clone(),
@@ -59,10 +71,30 @@ impl Trial {
         std::fs::create_dir(&self.folder).expect("a folder for the check");
     }
 
-    /// Ends what a check has left in an unknown state, or with more rights than the next needs.
-    pub(crate) fn end(&mut self, failed: bool) {
+    /// Ends what a check has left in an unknown state, or with more rights than the next needs, and
+    /// gives back what it has borrowed. The error is what could not be.
+    pub(crate) fn end(&mut self, failed: bool) -> Result<(), String> {
         self.server.take_if(|(_, apps)| failed || apps.as_deref() != Some(FIXTURE_APP));
         self.app.take_if(|_| failed);
+        let losses: Vec<_> = self.loans.drain(..).filter_map(|it| it.give_back().err()).collect();
+        if losses.is_empty() { Ok(()) } else { Err(losses.join(" ")) }
+    }
+
+    /// Has the clipboard put back in all its formats however this check ends, or skips it.
+    pub fn borrow_clipboard(&mut self) {
+        self.borrow("clipboard");
+    }
+
+    /// Has the keyboard's layout put back however this check ends, or skips it.
+    pub fn borrow_layout(&mut self) {
+        self.borrow("layout");
+    }
+
+    fn borrow(&mut self, thing: &'static str) {
+        match Loan::take(&self.here.program, thing) {
+            Ok(loan) => self.loans.push(loan),
+            Err(why) => skip(format!("Your {thing} could not be put back afterwards. {why}")),
+        }
     }
 
     /// An empty folder of this check's own.
@@ -103,7 +135,7 @@ impl Trial {
 
     fn serve(&mut self, apps: Option<String>) {
         let mut command = Command::new(&self.here.program);
-        command.args(["serve", "--transport", "stdio"]);
+        command.args(["serve", "--transport", "stdio", "--desktop", "current"]);
         command.envs(apps.iter().map(|apps| ("DESKREIN_APPS_ALLOW", apps)));
         shield(&mut command);
         let options =
@@ -114,27 +146,41 @@ impl Trial {
     /// Skips the check unless this desktop has what it needs.
     pub fn need(&mut self, need: Need) {
         match need {
-            Need::Positions if !self.has_positions() => {
+            Need::Positions | Need::FreeWindows if !self.has_positions() => {
                 skip(format!("This desktop {NO_POSITIONS}."));
+            }
+            Need::FreeWindows if !self.has_free_windows() => {
+                skip("The window manager chooses each window's place and size, as in tiling.");
             }
             Need::NotWine(lack) if wine_version().is_some() => skip(lack),
             _ => {}
         }
     }
 
-    pub(crate) fn has_positions(&mut self) -> bool {
-        if self.has_positions.is_none() {
-            let mut has = true;
-            // Only a Wayland compositor can keep them.
-            if cfg!(target_os = "linux") && std::env::var_os("WAYLAND_DISPLAY").is_some() {
-                self.play(|s| {
-                    s.show(scenes::target());
-                    has = !s.snapshot().text.contains(NO_POSITIONS);
-                });
-            }
-            self.has_positions = Some(has);
+    /// Whether this desktop tells where its windows are.
+    pub fn has_positions(&mut self) -> bool {
+        self.manners().tells_place
+    }
+
+    /// Whether it also lets them have any place and size.
+    pub fn has_free_windows(&mut self) -> bool {
+        self.has_positions() && self.manners().grants_place
+    }
+
+    fn manners(&mut self) -> Manners {
+        let mut manners = self.manners.unwrap_or(Manners { tells_place: true, grants_place: true });
+        // Only there does the person choose who manages windows.
+        if self.manners.is_none() && cfg!(target_os = "linux") {
+            self.play(|s| {
+                let asked = [60, 60, 560, 420];
+                let button = scenes::button("button", "Button", [20, 20]);
+                s.show(vec![scenes::window("main", "Lab probe", asked, vec![button])]);
+                let is_near = |(has, asked): (&i64, i64)| (has - asked).abs() < 100;
+                manners.grants_place = s.app.rect("main").iter().zip(asked).all(is_near);
+                manners.tells_place = !s.snapshot().text.contains(NO_POSITIONS);
+            });
         }
-        self.has_positions == Some(true)
+        *self.manners.insert(manners)
     }
 
     /// Plays a scenario on the fixture that this machine has, or skips if it has none.

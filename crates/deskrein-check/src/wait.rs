@@ -39,8 +39,12 @@ pub(crate) fn slice_until(deadline: Instant) -> Duration {
 }
 
 /// The first value that `probe` gives, or `None` after [`PATIENCE`].
-pub fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
-    let deadline = Instant::now() + patience();
+pub fn poll<T>(probe: impl FnMut() -> Option<T>) -> Option<T> {
+    poll_within(patience(), probe)
+}
+
+pub(crate) fn poll_within<T>(limit: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
+    let deadline = Instant::now() + limit;
     loop {
         let found = probe();
         if found.is_some() || Instant::now() >= deadline {

@@ -51,7 +51,7 @@ const ON_FIXTURE: &[Check] = &[
         "cover",
         "A covered button is raised or refused, and its cover gets no click.",
         |t| {
-            t.need(Need::Positions);
+            t.need(Need::FreeWindows);
             t.play(actionability::a_window_behind_another_is_raised);
             t.play(actionability::a_cover_on_top_gets_no_click);
         },
@@ -75,7 +75,7 @@ const ON_FIXTURE: &[Check] = &[
         t.play(pointer::a_drag_is_seen_as_one);
     }),
     Check::new("windows", "A window is moved, resized, minimised, maximised and closed.", |t| {
-        t.need(Need::Positions);
+        t.need(Need::FreeWindows);
         t.play(app::a_window_is_moved_and_resized);
         t.play(app::a_window_is_minimised_maximised_and_closed);
     }),
@@ -92,6 +92,10 @@ const ON_FIXTURE: &[Check] = &[
             t.play(change::the_result_lists_what_changed);
         },
     ),
+    Check::new("clipboard", "Text goes through the clipboard to an app and back.", |t| {
+        t.borrow_clipboard();
+        t.play(clipboard::text_goes_through_the_clipboard_both_ways);
+    }),
 ];
 
 const ON_WINDOWS: &[Check] = &[

@@ -10,8 +10,10 @@ use crate::{Stage, Trial, note, wait_for};
 const RARE: [[u8; 3]; 2] = [[250, 10, 190], [130, 250, 10]];
 
 pub(super) fn pictures(t: &mut Trial) {
-    if t.has_positions() {
+    if t.has_free_windows() {
         t.play(screenshot::a_point_in_a_picture_is_mapped_until_the_window_under_it_changes);
+    } else if t.has_positions() {
+        t.play(screenshot::a_point_in_a_picture_is_hit);
     } else {
         // Other windows cannot be blanked there, so a limited server takes no picture at all.
         t.serve_all();

@@ -5,9 +5,10 @@ use super::prelude::*;
 pub fn a_window_is_moved_and_resized(s: &mut Stage) {
     s.show(scenes::twins());
     // The frame is the window manager's, so the client area is known to within its thickness.
+    let frame = 60 * s.app.rect("main")[2] / 560;
     let mut expect_about = |arguments: Value, wanted: [i64; 4]| {
         s.ok("App", arguments);
-        let near = |rect: [i64; 4]| rect.iter().zip(wanted).all(|(a, b)| (a - b).abs() < 60);
+        let near = |rect: [i64; 4]| rect.iter().zip(wanted).all(|(a, b)| (a - b).abs() < frame);
         wait_until("the window's new place", || near(s.app.rect("main")));
         let rect = s.app.rect("main");
         note(format_args!("the app's window is at {rect:?}"));
@@ -54,8 +55,9 @@ pub fn a_window_is_minimised_maximised_and_closed(s: &mut Stage) {
     s.ok("Click", json!({"ref": target}));
     s.clicked_once("target");
 
+    let least = s.app.rect("main")[2].max(1000);
     s.ok("App", app("maximize"));
-    wait_until("the window to grow", || s.app.rect("main")[2] > 1000);
+    wait_until("the window to grow", || s.app.rect("main")[2] > least);
     s.ok("App", app("close"));
     s.app.expect("closed", "main");
     s.call("App", app("close")).refused("ELEMENT_NOT_FOUND");

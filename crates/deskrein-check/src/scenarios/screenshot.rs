@@ -44,7 +44,7 @@ pub fn a_region_has_exactly_the_screens_pixels(s: &mut Stage) {
     assert!(overhang.image().size() >= (100, 80), "{overhang}");
 }
 
-pub fn a_point_in_a_picture_is_mapped_until_the_window_under_it_changes(s: &mut Stage) {
+pub fn a_point_in_a_picture_is_hit(s: &mut Stage) {
     s.show(scenes::canvas());
     s.ok("Click", json!({"name": "Pad"}));
     let centre = s.app.expect("up", "pad")["at"].take();
@@ -67,7 +67,12 @@ pub fn a_point_in_a_picture_is_mapped_until_the_window_under_it_changes(s: &mut 
         assert!(off(0) < 20 && off(1) < 20, "{hit} is far from {centre}");
         s.app.events();
     }
+}
 
+pub fn a_point_in_a_picture_is_mapped_until_the_window_under_it_changes(s: &mut Stage) {
+    a_point_in_a_picture_is_hit(s);
+    let [x, y, width, height] = s.app.rect("main");
+    let own = [x, y, x + width, y + height];
     let picture = s.ok("Screenshot", json!({"region": own, "max_width": 320}));
     s.invalid("Click", [json!({"loc": [321, 10], "image": picture.after("image=")})]);
     s.call("Click", json!({"loc": [10, 10], "image": 9999})).refused("STALE_REF");

@@ -54,6 +54,8 @@ enum Command {
     #[cfg(windows)]
     #[command(name = deskrein_check::FIXTURE_COMMAND, hide = true)]
     CheckFixture { flavour: String },
+    #[command(name = deskrein_check::LOAN_COMMAND, hide = true)]
+    CheckLoan { thing: check::loan::Thing },
     /// Revert a change that an agent made to files or the registry
     Undo(undo::Options),
     /// Merge the trace files by time, as JSON lines or as a page with pictures
@@ -99,6 +101,7 @@ pub fn run() -> ExitCode {
         Command::Check(options) => check::run(&options),
         #[cfg(windows)]
         Command::CheckFixture { flavour } => check::run_fixture(&flavour),
+        Command::CheckLoan { thing } => Ok(check::loan::run(thing)),
         Command::Undo(options) => Ok(undo::run(&options)),
         Command::TraceExport(options) => trace_export::run(&options),
         Command::Control(command) => control::run(command),

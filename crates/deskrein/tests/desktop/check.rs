@@ -6,6 +6,9 @@ use std::process::{Command, Output};
 
 use crate::stage::*;
 
+/// The checks that cannot run under the lab's Wine, each with a part of its reason.
+const WINE_LACKS: &[(&str, &str)] = &[("uia", "no control patterns"), ("browser", "Chrome")];
+
 /// A desktop on which a person has a state folder and a folder for temporary files.
 struct Machine {
     desktop: Desktop,
@@ -85,11 +88,21 @@ fn named<'a>(report: &'a Value, status: &str) -> Vec<&'a str> {
 fn it_passes_and_leaves_all_else_as_it_was() {
     let machine = Machine::new();
     let mut theirs = machine.open_app(scenes::form());
+    let copier = serve(&machine.desktop);
+    let copied = json!({"mode": "set", "html": "<b>Mine</b>", "text": "Mine alone"});
+    copier.call("Clipboard", copied).ok();
     let (text, report) = machine.check("--patience 40", 0);
+    copier.call("Clipboard", json!({"mode": "get"})).has("Mine alone");
+    copier.call("Clipboard", json!({"mode": "get", "format": "html"})).has("<b>Mine</b>");
+    assert!(!text.contains("Mine") && !report.to_string().contains("Mine"));
 
     let under_wine = !report["system"]["wine"].is_null();
-    let lacking: &[&str] = if under_wine { &["uia", "browser"] } else { &[] };
-    assert_eq!(named(&report, "SKIP"), lacking);
+    let lacking: &[(&str, &str)] = if under_wine { WINE_LACKS } else { &[] };
+    assert_eq!(named(&report, "SKIP").len(), lacking.len());
+    for (name, reason) in lacking {
+        let skipped = text.lines().find(|line| line.starts_with(&format!("SKIP  {name} ")));
+        assert!(skipped.is_some_and(|line| line.contains(reason)), "{name}: {skipped:?}");
+    }
     assert_eq!((&report["version"], &report["ending"]), (&json!(1), &json!("finished")));
     let listed = ended_with(machine.deskrein("check --list").output().unwrap(), 0);
     assert_eq!(named(&report, "PASS").len() + lacking.len(), listed.lines().count());
@@ -131,7 +144,7 @@ fn the_persons_settings_hold_for_it() {
     // It is known as the program that started it, which is this test.
     let caller = std::env::current_exe().unwrap().file_stem().unwrap().display().to_string();
     machine.configure("[control]\napprove_callers = true");
-    machine.refuses(&format!("yet to allow \"{caller}\""));
+    machine.refuses(&format!("not approved \"{caller}\""));
     ended_with(machine.deskrein(&format!("agents allow {caller}")).output().unwrap(), 0);
     assert_eq!(named(&machine.check("--only FILES", 0).1, "PASS"), ["files"]);
 
@@ -197,9 +210,9 @@ mod x11 {
     #[test]
     fn it_fails_when_input_is_dropped() {
         let machine = Machine::new();
-        // This client takes the whole pointer and the S key, and the server is not told.
+        // This client takes the whole pointer and the Q key, and the server is not told.
         let grabs = "assert x.XGrabPointer(d, root, 0, 0, 1, 1, none, none, none) == 0\n\
-            x.XGrabKey(d, x.XKeysymToKeycode(d, c_ulong(ord('s'))), 1 << 15, root, 0, 1, 1)";
+            x.XGrabKey(d, x.XKeysymToKeycode(d, c_ulong(ord('q'))), 1 << 15, root, 0, 1, 1)";
         let _thief = Bystander::start(&machine, grabs);
         let (text, report) = machine.check("--only click,typing,files --patience 1", 1);
         assert_eq!(named(&report, "FAIL"), ["click", "typing"]);
@@ -217,12 +230,54 @@ mod x11 {
         machine.refuses("locked");
         drop(locker);
 
+        let gnome = "from gi.repository import Gio, GLib\nbus = Gio.bus_get_sync(2)\n\
+            def hear(bus, it, incoming):\n \
+                if it.get_member() != 'GetActive': return it\n \
+                yes = it.new_method_reply()\n \
+                yes.set_body(GLib.Variant('(b)', [True]))\n \
+                bus.send_message(yes, 0)\n\
+            bus.add_filter(hear)\nname = GLib.Variant('(su)', ['org.gnome.ScreenSaver', 0])\n\
+            at = 'org.freedesktop.DBus'\n\
+            bus.call_sync(at, '/', at, 'RequestName', name, None, 0, -1)";
+        let shield = Bystander::start(&machine, gnome);
+        machine.refuses("locked, or a screensaver");
+        drop(shield);
+
         machine.desktop.run("xset", &["s", "activate"]).unwrap();
         machine.refuses("A screensaver covers");
         machine.desktop.run("xset", &["s", "reset"]).unwrap();
 
         let no_display = machine.deskrein("check").env_remove("DISPLAY").output().unwrap();
         assert!(ended_with(no_display, 2).contains("DISPLAY"));
+    }
+
+    #[test]
+    fn the_clipboard_is_put_back_after_ctrl_c_or_a_kill() {
+        let machine = Machine::new();
+        let copy = |text: &str| {
+            let line = format!("printf {text} | xclip -selection clipboard >/dev/null 2>&1");
+            machine.desktop.run("sh", &["-c", &line]).unwrap();
+        };
+        let holds = |text: &str| {
+            let held = machine.desktop.run("xclip", &["-o", "-selection", "clipboard"]);
+            held.is_ok_and(|held| held.starts_with(text))
+        };
+        // The check's Ctrl+V never arrives, so it waits with its own text on the clipboard.
+        let grab =
+            "x.XGrabKey(d, x.XKeysymToKeycode(d, c_ulong(ord('v'))), 1 << 15, root, 0, 1, 1)";
+        let _thief = Bystander::start(&machine, grab);
+        copy("mine");
+        wait_until("the person's text", || holds("mine"));
+        for signal in [Signal::INT, Signal::KILL] {
+            let mut command = machine.deskrein("check --only clipboard --patience 600");
+            let check = command.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
+            wait_until("the check's text", || holds("Gr"));
+            kill_process_group(Pid::from_child(&check), signal).unwrap();
+            check.wait_with_output().unwrap();
+            wait_until("the person's text again", || holds("mine"));
+        }
+        copy("next");
+        wait_until("the holder of the clipboard to end", || processes_of(&machine).is_empty());
     }
 
     /// The programs that were started with the machine's folder for temporary files.

@@ -1,5 +1,7 @@
 //! `deskrein check`. The checks and their running are in `deskrein-check`.
 
+pub mod loan;
+
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -39,17 +41,23 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         checks.iter().for_each(|check| print(&format!("{:<11} {}", check.name, check.shows)));
         return Ok(ExitCode::SUCCESS);
     }
+    let toolkit = options.toolkit.as_deref().map(toolkit).transpose()?;
+    let config = Config::current()?;
+    // Where agents get a desktop of their own, that is the one to prove.
+    if let Some(code) = crate::private::relaunch(config.desktop, false)? {
+        return Ok(code);
+    }
     let plan = deskrein_check::Options {
         program: std::env::current_exe().map_err(|cause| Error::io("find this program", &cause))?,
         checks,
-        toolkit: options.toolkit.as_deref().map(toolkit).transpose()?,
+        toolkit,
         keep_fixtures: options.keep_fixtures,
         patience: Duration::from_secs(options.patience),
-        apps_allow: Config::current()?.settings.limits.apps_allow,
+        apps_allow: config.settings.limits.apps_allow,
     };
     if let Some(path) = &options.json {
-        // Better to learn now than after a minute.
-        File::options().append(true).create(true).open(path).map_err(unwritable(path))?;
+        // Better to learn now than after a minute, and an old report must not pass for this one.
+        File::create(path).map_err(unwritable(path))?;
     }
     let obstacle = crate::platform::check_awake().err();
     let obstacle = obstacle.filter(|error| error.code == Code::DesktopUnavailable);

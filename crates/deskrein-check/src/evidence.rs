@@ -14,6 +14,8 @@ pub(crate) struct Evidence {
     pub reply_bytes: usize,
     /// The text of the last reply, if that was a failure.
     pub refusal: Option<String>,
+    /// The last call, if that was a success.
+    pub last_success: Option<String>,
     /// Every call and its reply.
     pub transcript: String,
     /// The line of the source at which it failed.
@@ -66,6 +68,7 @@ pub(crate) fn record(reply: &Reply) {
         // What guards do while a check unwinds does not explain why it does.
         if !std::thread::panicking() {
             evidence.refusal = reply.is_error.then(|| reply.text.clone());
+            evidence.last_success = (!reply.is_error).then(|| reply.call.clone());
         }
     });
 }

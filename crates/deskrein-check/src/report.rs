@@ -150,7 +150,9 @@ impl Finding {
     /// As many of the last notes as fit a line.
     fn evidence(&self) -> String {
         let mut line = String::new();
-        for note in self.notes.iter().rev() {
+        let mut notes = self.notes.clone();
+        notes.dedup();
+        for note in notes.iter().rev() {
             let longer = if line.is_empty() { note.clone() } else { format!("{note}; {line}") };
             if longer.chars().count() > ROOM && !line.is_empty() {
                 break;
@@ -166,7 +168,8 @@ impl fmt::Display for Finding {
         let Self { check, status, reason, calls, .. } = self;
         write!(f, "{}  {:<11}", status.word(), check.name)?;
         let (seconds, size) = (self.elapsed.as_secs_f64(), self.reply_bytes as f64 / 1000.0);
-        write!(f, "{seconds:5.1} s {calls:3} calls {size:6.1} kB  ")?;
+        let plural = if *calls == 1 { ' ' } else { 's' };
+        write!(f, "{seconds:5.1} s {calls:3} call{plural} {size:6.1} kB  ")?;
         match status {
             Status::Pass => write!(f, "{}", printable(&self.evidence())),
             Status::Skip => write!(f, "{}", printable(reason)),

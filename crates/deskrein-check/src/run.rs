@@ -158,8 +158,11 @@ fn judge(cause: &(dyn Any + Send), evidence: &Evidence) -> Result<(Status, Strin
     } else if is_by_settings(refusal) || refusal.contains(CONSENT_PENDING) {
         Ok((Status::Skip, cause_in(refusal)))
     } else {
+        let message = message_of(cause).trim_end().to_owned();
+        let unnamed = evidence.last_success.iter().filter(|call| !message.contains(*call));
+        let before = unnamed.map(|call| format!("after {call:.200}, which succeeded,\n"));
         let place = evidence.failed_at.iter().map(|place| format!("\n(at {place})"));
-        Ok((Status::Fail, message_of(cause).trim_end().to_owned() + &place.collect::<String>()))
+        Ok((Status::Fail, before.chain([message.clone()]).chain(place).collect()))
     }
 }
 

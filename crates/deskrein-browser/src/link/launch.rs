@@ -73,6 +73,19 @@ impl Launched {
             });
             parts.0.exit_code(Instant::now() + CLOSE_PATIENCE);
         }
+        drop(parts.0);
+        parts.1.iter().for_each(|(_, profile)| remove_socket_folder(profile.path()));
+    }
+}
+
+/// A browser that is ended by force leaves a folder among the temporary files, with the socket to
+/// which its profile links.
+fn remove_socket_folder(profile: &Path) {
+    const SOCKET: &str = "SingletonSocket";
+    let Ok(socket) = fs::read_link(profile.join(SOCKET)) else { return };
+    if let Some(folder) = socket.parent().filter(|folder| folder.is_absolute()) {
+        let _ = [SOCKET, "SingletonCookie"].map(|name| fs::remove_file(folder.join(name)));
+        let _ = fs::remove_dir(folder);
     }
 }
 
@@ -144,6 +157,7 @@ fn throw_away_profile(profiles: &Path) -> std::io::Result<ThrowAway> {
         let is_unused =
             || File::open(entry.path().join(IN_USE)).is_ok_and(|file| file.try_lock().is_ok());
         if entry.file_name().to_string_lossy().starts_with(THROW_AWAY) && is_unused() {
+            remove_socket_folder(&entry.path());
             let _ = fs::remove_dir_all(entry.path());
         }
     }

@@ -18,6 +18,8 @@ pub fn text_arrives_exactly(s: &mut Stage) {
     s.ok("Type", json!({"name": "Name", "text": many, "verify": true}))
         .delivery("delivered_verified");
     assert_eq!(s.app.state("name")["value"], many);
+    let count = HARD_TEXT.chars().count() + many.chars().count();
+    note(format_args!("the app got {count} characters exactly, such as ß, Ж, 語 and 😀"));
 }
 
 pub fn clear_and_the_caret(s: &mut Stage) {

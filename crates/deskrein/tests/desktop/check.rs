@@ -259,7 +259,8 @@ mod x11 {
             machine.desktop.run("sh", &["-c", &line]).unwrap();
         };
         let holds = |text: &str| {
-            let held = machine.desktop.run("xclip", &["-o", "-selection", "clipboard"]);
+            // xclip would wait for ever on an owner that ends before it has answered.
+            let held = machine.desktop.run("timeout", &["2", "xclip", "-o", "-selection", "c"]);
             held.is_ok_and(|held| held.starts_with(text))
         };
         // The check's Ctrl+V never arrives, so it waits with its own text on the clipboard.
@@ -269,7 +270,7 @@ mod x11 {
         copy("mine");
         wait_until("the person's text", || holds("mine"));
         for signal in [Signal::INT, Signal::KILL] {
-            let mut command = machine.deskrein("check --only clipboard --patience 600");
+            let mut command = machine.deskrein("check --only clipboard --patience 40");
             let check = command.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
             wait_until("the check's text", || holds("Gr"));
             kill_process_group(Pid::from_child(&check), signal).unwrap();

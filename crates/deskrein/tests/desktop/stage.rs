@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::process::Command;
 use std::sync::Mutex;
 
-pub use deskrein_check::{holds, label};
+pub use deskrein_check::label;
 pub use deskrein_lab::fixture::scenes;
 pub use deskrein_lab::{Client, Desktop, DesktopOptions, Fixture, Flavour, Reply, Value, json};
 

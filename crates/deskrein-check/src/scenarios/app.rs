@@ -48,7 +48,10 @@ pub fn a_window_is_minimised_maximised_and_closed(s: &mut Stage) {
     s.app.expect_state("main", "active", false);
     s.ok("App", json!({"mode": "list"})).has("minimized");
     s.ok("App", app("switch"));
-    s.app.expect_state("main", "active", true);
+    // Chromium does not tell its page that a restored window has the keyboard again.
+    if s.flavour.name != "chromium" {
+        s.app.expect_state("main", "active", true);
+    }
 
     // A click brings its target back.
     s.ok("App", app("minimize"));

@@ -193,6 +193,13 @@ impl Act<'_> {
             }
         }
         Ok(match self.choose_point(element, scene, stack, need)? {
+            // GTK 4 gives places within the window, so its elements seem still while that moves.
+            Round::Ready(_)
+                if (self.desktop.stack()?.get(element.window.id))
+                    .is_some_and(|now| now.bounds != element.window.bounds) =>
+            {
+                return still(element, "moving");
+            }
             Round::Ready(point) => Round::Ready(Some(point)),
             // What covers it may be a window of its own app that came above it.
             Round::NotYet(_)

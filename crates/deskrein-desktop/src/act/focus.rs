@@ -7,7 +7,7 @@ use deskrein_core::{
 
 use super::Act;
 use super::ready::{Need, needs_raising};
-use super::unplaced::no_point;
+use super::unplaced::no_focus;
 use crate::outline::Reach;
 use crate::scene::Scene;
 use crate::target::{Element, ElementTarget, Target};
@@ -40,6 +40,7 @@ fn accepts_text(element: &Element) -> Result<()> {
 impl Act<'_> {
     /// Gives the keyboard to `target`, by a click unless it has it; with none, finds who has it.
     pub(super) fn focus(&mut self, target: Option<&Target>, window: Option<&str>) -> Result<Focus> {
+        self.prepare_keys()?;
         match target {
             Some(Target::Element(target)) => self.focus_by_click(target),
             Some(target) => {
@@ -94,21 +95,15 @@ impl Act<'_> {
     /// Gives `element` the keyboard without pressing it: through accessibility, or for a field that
     /// has no such action by a click.
     pub(super) fn focus_gently(&mut self, mut element: Element) -> Result<Focus> {
-        // A window without a place comes forward only by way of an element in it.
-        let behind = !element.window.is_placed() && !element.window.active;
-        if behind {
-            self.permit.take_turn()?;
-        } else {
-            self.bring_to_keys(&element.window)?;
-        }
-        if behind || !element.refresh()? || !element.node.is(States::FOCUSED) {
+        self.bring_to_keys(&element.window)?;
+        if !element.refresh()? || !element.node.is(States::FOCUSED) {
             match element.tree.perform(&element.node, &Action::Focus) {
                 Err(error)
                     if error.code == Code::ActionNotSupported
                         && element.node.is(States::EDITABLE) =>
                 {
                     if !element.window.is_placed() {
-                        return Err(no_point(&element));
+                        return Err(no_focus(&element));
                     }
                     return self.focus_by_click(&ElementTarget::Ref(element.number, None));
                 }

@@ -156,6 +156,14 @@ impl Act<'_> {
             return Err(Error::unsupported(message));
         }
 
+        if let Some(keyless) = self.first_keyless(&text)? {
+            let typed = self.insert(focus, request, (&text, keyless))?;
+            if request.press_enter {
+                self.press_in(&mut self.hands()?, focus, &[Key::Enter], true)?;
+            }
+            return Ok(typed);
+        }
+
         let mut hands = self.hands()?;
         // On a Mac, Home and End only scroll.
         let mac = cfg!(target_os = "macos");
@@ -324,6 +332,7 @@ impl Desktop<'_> {
         manner: &Manner,
     ) -> Result<Outcome> {
         let mut act = Act::new(*self, permit, manner)?;
+        act.prepare_keys()?;
         let mut focus = match target {
             Some(Target::Element(target)) => {
                 let (element, _) = act.ready(target, Need::Direct)?;

@@ -5,6 +5,7 @@ mod changes;
 mod direct;
 mod focus;
 mod hands;
+mod keyless;
 mod keys;
 mod pointer;
 mod ready;

@@ -21,6 +21,14 @@ pub(super) fn no_point(what: &dyn Display) -> Error {
     ))
 }
 
+/// The refusal to type in a `field` that only a click would give the keyboard, as in GTK 4.
+pub(super) fn no_focus(field: &Element) -> Error {
+    Error::unsupported(format!(
+        "NO_POSITION: Only a click gives {field} the keyboard, and {NO_PLACES}. Use SetValue, or \
+         Shortcut tab until it has the focus, or loc from a Screenshot."
+    ))
+}
+
 /// The actions that do what one click on such an element does, the likest first.
 fn like_a_click(role: Role, states: States) -> Vec<Action> {
     if role == Role::MenuItem || role == Role::Link {
@@ -79,7 +87,6 @@ impl Act<'_> {
 
     /// Gives `element` the keyboard as a click behind its text would.
     pub(super) fn focus_unplaced(&mut self, element: Element) -> Result<Focus> {
-        self.desktop.backend.input.prepare(self.desktop.cancel)?;
         let had_focus = element.node.is(States::FOCUSED);
         let selects_all = element.node.is(States::EDITABLE) && !element.node.is(States::MULTILINE);
         let mut focus = self.focus_gently(element)?;
@@ -93,6 +100,7 @@ impl Act<'_> {
                 ));
             }
             hands.press(&[Key::End])?;
+            self.drain()?;
         }
         Ok(focus)
     }

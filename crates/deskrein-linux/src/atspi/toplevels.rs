@@ -10,7 +10,9 @@ use deskrein_core::{
 };
 
 use super::app::{self, App};
-use super::call::{ACCESSIBLE, ACTION, COMPONENT, Reference, method, property, referenced};
+use super::call::{
+    ACCESSIBLE, ACTION, APPLICATION, COMPONENT, Reference, method, property, referenced,
+};
 use super::details::extents;
 use super::link::{Failure, Link, Patience};
 use super::roles::{state, state_bits};
@@ -59,7 +61,10 @@ fn kind_of(role: u32, states: u64, app: &str, title: &str) -> Option<WindowKind>
         _ if SHELLS.contains(&app) => Some(WindowKind::Shell),
         2 | 9 | 16 | 19 | 22 => Some(WindowKind::Dialog),
         _ if has(MODAL) && !title.is_empty() => Some(WindowKind::Dialog),
-        33 | 41 => has(state::SHOWING).then_some(WindowKind::Popup),
+        // GTK 3's open menu is a window without a title, which may call itself active.
+        33 | 41 | 69 if role != 69 || title.is_empty() => {
+            has(state::SHOWING).then_some(WindowKind::Popup)
+        }
         _ if role == 23 || has(state::ACTIVE) || !title.is_empty() => Some(WindowKind::Normal),
         _ => has(state::SHOWING).then_some(WindowKind::Popup),
     }
@@ -67,9 +72,14 @@ fn kind_of(role: u32, states: u64, app: &str, title: &str) -> Option<WindowKind>
 
 fn read(bus: &Bus, app: &App, silence: Duration) -> Result<Vec<Toplevel>, Failure> {
     let (never, root) = (Cancel::default(), app.root());
-    let ask = |calls| bus.link.ask(calls, Patience { silence, cancel: &never, hopeless: &|| false });
+    let ask =
+        |calls| bus.link.ask(calls, Patience { silence, cancel: &never, hopeless: &|| false });
     let children = method(&root, ACCESSIBLE, "GetChildren", &());
-    let own = ask(vec![children, property(&root, ACCESSIBLE, "Name")])?;
+    let toolkit = property(&root, APPLICATION, "ToolkitName");
+    let own = ask(vec![children, property(&root, ACCESSIBLE, "Name"), toolkit])?;
+    // Qt does not tell which dialogs are modal, so the one in front counts as such.
+    let is_qt = own[2].property::<String>().is_some_and(|name| name == "Qt");
+    let modal = if is_qt { MODAL | state::ACTIVE } else { MODAL };
     let frames = own[0].value::<Vec<Reference>>().unwrap_or_default();
     let frames: Vec<_> = frames.iter().filter_map(referenced).take(MOST_WINDOWS).collect();
     let name = own[1].property::<String>().unwrap_or_default();
@@ -96,7 +106,7 @@ fn read(bus: &Bus, app: &App, silence: Duration) -> Result<Vec<Toplevel>, Failur
             kind,
             state: if minimized { WindowState::Minimized } else { WindowState::Normal },
             owner: None,
-            modal: kind == WindowKind::Dialog && states & MODAL != 0,
+            modal: kind == WindowKind::Dialog && states & modal != 0,
             active: kind != WindowKind::Popup && states & state::ACTIVE != 0,
             elsewhere: None,
             barred: None,

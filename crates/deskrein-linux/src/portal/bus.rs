@@ -24,7 +24,11 @@ const START_PATIENCE: Duration = Duration::from_secs(30);
 /// What the portal hands input on to, in turn: each one's name and an object's path and interface.
 const RELAYS: [[&str; 3]; 3] = [
     ["org.freedesktop.impl.portal.desktop.kde", PATH, "org.freedesktop.impl.portal.RemoteDesktop"],
-    ["org.freedesktop.impl.portal.desktop.gnome", PATH, "org.freedesktop.impl.portal.RemoteDesktop"],
+    [
+        "org.freedesktop.impl.portal.desktop.gnome",
+        PATH,
+        "org.freedesktop.impl.portal.RemoteDesktop",
+    ],
     [MUTTER, "/org/gnome/Mutter/RemoteDesktop", MUTTER],
 ];
 const MUTTER: &str = "org.gnome.Mutter.RemoteDesktop";
@@ -63,7 +67,10 @@ pub(super) fn run<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 
 fn failed(member: &str, cause: impl ToString) -> Error {
     let cause = quote_start(&cause.to_string(), 300);
-    Error::new(Code::DesktopUnavailable, format!("The desktop's portal failed in {member}: {cause}."))
+    Error::new(
+        Code::DesktopUnavailable,
+        format!("The desktop's portal failed in {member}: {cause}."),
+    )
 }
 
 async fn within<T>(
@@ -136,7 +143,8 @@ impl Portal {
     ) -> Result<Response> {
         let mut responses = self.signals("Request").await?;
         let called = self.call(interface, member, arguments).await?;
-        let (handle, portal) = (body::<OwnedObjectPath>(&called), called.header().sender().cloned());
+        let (handle, portal) =
+            (body::<OwnedObjectPath>(&called), called.header().sender().cloned());
         loop {
             let message = match tokio::time::timeout(PATIENCE, responses.next()).await {
                 Ok(Some(Ok(message))) => message,
@@ -192,7 +200,12 @@ impl Portal {
                 let call = call.build(&interface)?;
                 self.0.send(&call).await?;
                 let serial = Some(call.primary_header().serial_num());
-                while answers.next().await.transpose()?.is_some_and(|it| it.header().reply_serial() != serial) {}
+                while answers
+                    .next()
+                    .await
+                    .transpose()?
+                    .is_some_and(|it| it.header().reply_serial() != serial)
+                {}
                 Ok(())
             };
             let _ = within(PATIENCE, "", ask).await;

@@ -1,6 +1,5 @@
 //! Pictures of the monitors that the person has shared.
 
-
 use deskrein_core::backend::{Capture, Frame, Subscription};
 use deskrein_core::{Cancel, Code, Error, Rect, Result, Signal, Window};
 

@@ -63,20 +63,26 @@ impl Shared {
                 // GNOME wraps the list in a structure.
                 let wrapped = || result::<(Vec<String>,)>(&now, "mime_types").map(|it| it.0);
                 let mut content = self.content.lock();
-                content.formats = Some(result(&now, "mime_types").or_else(wrapped).unwrap_or_default());
+                content.formats =
+                    Some(result(&now, "mime_types").or_else(wrapped).unwrap_or_default());
                 content.is_ours = result(&now, "session_is_owner") == Some(true);
                 self.changed.raise();
-            } else if let Some((handle, format, serial)) = body::<(OwnedObjectPath, String, u32)>(&signal) {
+            } else if let Some((handle, format, serial)) =
+                body::<(OwnedObjectPath, String, u32)>(&signal)
+            {
                 let (portal, wanted) = (portal.clone(), self.offered(&format));
                 let fetched = self.content.lock().fetched.clone();
                 tokio::spawn(async move {
                     let mut done = false;
                     if let Some(wanted) = wanted
-                        && let Ok(to) = portal.open("Clipboard", "SelectionWrite", &(&handle, serial)).await
+                        && let Ok(to) =
+                            portal.open("Clipboard", "SelectionWrite", &(&handle, serial)).await
                     {
                         done = write(to, &wanted.bytes).await.is_some();
                     }
-                    let _ = portal.call("Clipboard", "SelectionWriteDone", &(&handle, serial, done)).await;
+                    let _ = portal
+                        .call("Clipboard", "SelectionWriteDone", &(&handle, serial, done))
+                        .await;
                     if done {
                         fetched.raise();
                     }
@@ -137,7 +143,8 @@ impl PortalSelection {
     fn shared(&self, cancel: &Cancel) -> Result<(Arc<Session>, Arc<Shared>)> {
         let session = self.desktop.session(cancel)?;
         let message = "CONSENT_REFUSED: The person has not shared the clipboard with deskrein.";
-        let shared = session.clipboard.clone().ok_or_else(|| Error::new(Code::PermDenied, message))?;
+        let shared =
+            session.clipboard.clone().ok_or_else(|| Error::new(Code::PermDenied, message))?;
         Ok((session, shared))
     }
 }
@@ -161,7 +168,8 @@ impl Selection for PortalSelection {
             return Ok(shared.offered(format).as_deref().cloned());
         }
         run(async {
-            let from = session.portal.open("Clipboard", "SelectionRead", &(&session.handle, format)).await;
+            let from =
+                session.portal.open("Clipboard", "SelectionRead", &(&session.handle, format)).await;
             let Ok(from) = from else { return Ok(None) };
             let bytes = read(from, most, cancel).await?;
             // A format that the owner lacks is a pipe with nothing in it.
@@ -183,10 +191,14 @@ impl Selection for PortalSelection {
         }
         (content.offered, content.fetched) = (formats.into_iter().map(Arc::new).collect(), fetched);
         drop(content);
-        let offer: Options = (!empties).then(|| ("mime_types", Value::from(names))).into_iter().collect();
+        let offer: Options =
+            (!empties).then(|| ("mime_types", Value::from(names))).into_iter().collect();
         run(session.portal.call("Clipboard", "SetSelection", &(&session.handle, offer)))?;
         if !shared.changed.wait(seen, Instant::now() + PATIENCE, &never)? && !empties {
-            return Err(Error::new(Code::ActionFailed, "The desktop did not take the clipboard's new content."));
+            return Err(Error::new(
+                Code::ActionFailed,
+                "The desktop did not take the clipboard's new content.",
+            ));
         }
         Ok(())
     }

@@ -85,7 +85,8 @@ fn listen(context: &ei::Context, told: &Mutex<Told>, news: &Signal) -> Option<()
         let _ = context.flush();
         drop(told);
         news.raise();
-        rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(context, PollFlags::IN)], None)).ok()?;
+        rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(context, PollFlags::IN)], None))
+            .ok()?;
         context.read().ok()?;
     }
 }
@@ -98,7 +99,8 @@ fn covers(device: &Device, point: Point) -> bool {
 
 impl Ei {
     pub fn start(socket: OwnedFd) -> Result<Self> {
-        let (socket, told, news) = (UnixStream::from(socket), Arc::<Mutex<Told>>::default(), Signal::default());
+        let (socket, told, news) =
+            (UnixStream::from(socket), Arc::<Mutex<Told>>::default(), Signal::default());
         let (shared, raised) = (told.clone(), news.clone());
         let start = || {
             let context = ei::Context::new(socket.try_clone()?)?;
@@ -167,7 +169,9 @@ impl Ei {
             match event {
                 Event::Move(point) => {
                     let pointer = device.interface::<ei::PointerAbsolute>();
-                    pointer.filter(|_| covers(device, point))?.motion_absolute(point.x as f32, point.y as f32);
+                    pointer
+                        .filter(|_| covers(device, point))?
+                        .motion_absolute(point.x as f32, point.y as f32);
                 }
                 Event::Button(code, press) => {
                     let down = press == Press::Down;

@@ -51,7 +51,10 @@ pub(super) fn stopped() -> Error {
 
 fn stream_at(session: &Session, point: Point) -> Result<&Stream> {
     session.streams.iter().find(|stream| stream.bounds.contains(point)).ok_or_else(|| {
-        Error::new(Code::PermDenied, format!("{point} is on no monitor that the person has shared."))
+        Error::new(
+            Code::PermDenied,
+            format!("{point} is on no monitor that the person has shared."),
+        )
     })
 }
 
@@ -63,13 +66,20 @@ async fn notify(session: &Session, event: Event) -> Result<()> {
             let Stream { node, bounds } = *stream_at(session, point)?;
             let (x, y) = (f64::from(point.x - bounds.left), f64::from(point.y - bounds.top));
             let motion = (handle, none, node, x, y);
-            return portal.call("RemoteDesktop", "NotifyPointerMotionAbsolute", &motion).await.map(drop);
+            return portal
+                .call("RemoteDesktop", "NotifyPointerMotionAbsolute", &motion)
+                .await
+                .map(drop);
         }
         Event::Wheel(direction) => {
             let axis = u32::from(matches!(direction, Direction::Left | Direction::Right));
-            let steps: i32 = if matches!(direction, Direction::Up | Direction::Left) { -1 } else { 1 };
+            let steps: i32 =
+                if matches!(direction, Direction::Up | Direction::Left) { -1 } else { 1 };
             let turn = (handle, none, axis, steps);
-            return portal.call("RemoteDesktop", "NotifyPointerAxisDiscrete", &turn).await.map(drop);
+            return portal
+                .call("RemoteDesktop", "NotifyPointerAxisDiscrete", &turn)
+                .await
+                .map(drop);
         }
         Event::Button(code, press) => ("NotifyPointerButton", code, press),
         Event::Key(code, press) => ("NotifyKeyboardKeycode", code, press),
@@ -183,7 +193,8 @@ impl Input for Desktop {
         let session = self.access.current().ok_or_else(stopped)?;
         let (keymap, locks) = session.ei.as_ref().map_or(Ok((None, None)), |ei| ei.keyboard())?;
         let keymap = keymap.map_or_else(|| self.client.keymap(), |keymap| Ok(Some(keymap)))?;
-        let keymap = keymap.ok_or_else(|| Error::unsupported("The desktop has no keyboard layout."))?;
+        let keymap =
+            keymap.ok_or_else(|| Error::unsupported("The desktop has no keyboard layout."))?;
         let layout = Layout::read(&keymap, locks.unwrap_or_else(Locks::of_lamps))?;
         Ok(Box::new(Keys { desktop: self, layout, takes_symbols: session.ei.is_none() }))
     }
@@ -191,7 +202,8 @@ impl Input for Desktop {
     fn drain(&self, window: &Window, until: Instant, cancel: &Cancel) -> Result<bool> {
         self.catch_up()?;
         // The first answer can come in the very turn of the app's loop that reads the input.
-        Ok(self.atspi.ping(window.pid, until, cancel)? && self.atspi.ping(window.pid, until, cancel)?)
+        Ok(self.atspi.ping(window.pid, until, cancel)?
+            && self.atspi.ping(window.pid, until, cancel)?)
     }
 }
 
@@ -217,7 +229,9 @@ impl Keys<'_> {
 }
 
 fn no_key(what: &dyn std::fmt::Display) -> Error {
-    Error::unsupported(format!("NOT_IN_LAYOUT: No key of the keyboard layout is sure to give {what}."))
+    Error::unsupported(format!(
+        "NOT_IN_LAYOUT: No key of the keyboard layout is sure to give {what}."
+    ))
 }
 
 impl Keyboard for Keys<'_> {

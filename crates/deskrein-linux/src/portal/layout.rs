@@ -158,7 +158,9 @@ impl Layout {
         let symbol = symbol_of(character);
         let all: Vec<_> = self.text.iter().map(|it| it.get(&symbol)).collect::<Option<_>>()?;
         match all.split_first()? {
-            (first, rest) if rest.iter().all(|it| it == first) => Some(Stroke::Keys(first.to_vec())),
+            (first, rest) if rest.iter().all(|it| it == first) => {
+                Some(Stroke::Keys(first.to_vec()))
+            }
             // The compositor knows the older names of other symbols, and ignores Caps Lock.
             _ => (symbol < 0x100 && !self.caps).then_some(Stroke::Symbol(symbol)),
         }
@@ -195,9 +197,15 @@ mod tests {
     #[test]
     fn a_character_gets_keys_only_if_they_give_it_whichever_layout_is_in_use() {
         let german = layout("us+de:2", 0, Some(1));
-        assert_eq!(['z', 'Ü', '@', 'Ж'].map(|c| german.for_text(c)), [keys(&[21]), keys(&[42, 26]), keys(&[100, 16]), None]);
+        assert_eq!(
+            ['z', 'Ü', '@', 'Ж'].map(|c| german.for_text(c)),
+            [keys(&[21]), keys(&[42, 26]), keys(&[100, 16]), None]
+        );
         let either = layout("us+de:2", 0, None);
-        assert_eq!(['a', 'z', 'ü'].map(|c| either.for_text(c)), [keys(&[30]), Some(Stroke::Symbol(0x7a)), None]);
+        assert_eq!(
+            ['a', 'z', 'ü'].map(|c| either.for_text(c)),
+            [keys(&[30]), Some(Stroke::Symbol(0x7a)), None]
+        );
 
         let capitals = layout("us", CAPS_LOCK, None);
         assert_eq!(['a', 'A'].map(|c| capitals.for_text(c)), [keys(&[42, 30]), keys(&[30])]);

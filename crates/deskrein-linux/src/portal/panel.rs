@@ -46,7 +46,8 @@ async fn bind(declined: Store, trigger: Arc<OnceLock<String>>, events: PanelEven
     match portal.request(SHORTCUTS, "BindShortcuts", &wanted).await.ok()? {
         Response::Granted(results) => {
             let bound = result::<Vec<(String, Results)>>(&results, "shortcuts").unwrap_or_default();
-            let keys = bound.first().and_then(|(_, it)| result::<String>(it, "trigger_description"));
+            let keys =
+                bound.first().and_then(|(_, it)| result::<String>(it, "trigger_description"));
             keys.filter(|keys| !keys.is_empty()).map(|keys| trigger.set(keys));
         }
         Response::Declined => declined.set(Some("declined".into())),
@@ -99,7 +100,8 @@ impl Panel for PortalPanel {
             Some(keys) => format!("To pause: {}", keys.trim_start_matches("Press ")),
             None => "To pause, run: deskrein pause".into(),
         };
-        let notice = |it: &Indication| Indication { hint, working: false, outline: None, ..it.clone() };
+        let notice =
+            |it: &Indication| Indication { hint, working: false, outline: None, ..it.clone() };
         self.xwayland.as_ref().map_or(Ok(()), |x| x.indicate(indication.map(notice).as_ref()))
     }
 

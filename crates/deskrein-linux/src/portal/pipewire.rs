@@ -177,17 +177,21 @@ pub(super) fn picture(remote: OwnedFd, source: Stream) -> Result<Frame> {
         STARTED.call_once(|| (library.pw_init)(null_mut(), null_mut()));
         let thread = made((library.pw_thread_loop_new)(null(), null_mut()));
         let events = thread.map(|thread| (library.pw_thread_loop_get_loop)(thread));
-        let context = events.and_then(|events| made((library.pw_context_new)(events, null_mut(), 0)));
+        let context =
+            events.and_then(|events| made((library.pw_context_new)(events, null_mut(), 0)));
         let stream = context.and_then(|context| {
-            let core = (library.pw_context_connect_fd)(context, remote.into_raw_fd(), null_mut(), 0);
-            let (core, about) = (made(core)?, (library.pw_properties_new_string)(PROPERTIES.as_ptr()));
+            let core =
+                (library.pw_context_connect_fd)(context, remote.into_raw_fd(), null_mut(), 0);
+            let (core, about) =
+                (made(core)?, (library.pw_properties_new_string)(PROPERTIES.as_ptr()));
             made((library.pw_stream_new)(core, c"deskrein".as_ptr(), about))
         });
         let mut outcome = Err("its library cannot connect".to_owned());
         if let (Some(thread), Some(stream)) = (thread, stream) {
             (*receiver).stream = stream;
             (library.pw_stream_add_listener)(stream, &raw mut hook, &EVENTS, receiver.cast());
-            if (library.pw_stream_connect)(stream, INPUT, source.node, FLAGS, &wanted.as_ptr(), 1) >= 0
+            if (library.pw_stream_connect)(stream, INPUT, source.node, FLAGS, &wanted.as_ptr(), 1)
+                >= 0
                 && (library.pw_thread_loop_start)(thread) >= 0
             {
                 outcome = arrived.recv_timeout(PATIENCE).unwrap_or(Err("none came".into()));

@@ -31,7 +31,9 @@ pub(super) fn wanted_formats() -> Vec<u64> {
     let id = |key, id| [key, 0, 4, ID, id, 0];
     // The first of a choice is the one preferred.
     let pixels = [PIXELS, 0, 36, CHOICE, ONE_OF, 0, 4, ID, BGRX, BGRX, BGRA, RGBX, RGBA, 0];
-    let body = [&[FORMAT_OBJECT, FORMATS][..], &id(MEDIA_TYPE, VIDEO), &id(MEDIA_SUBTYPE, RAW), &pixels].concat();
+    let body =
+        [&[FORMAT_OBJECT, FORMATS][..], &id(MEDIA_TYPE, VIDEO), &id(MEDIA_SUBTYPE, RAW), &pixels]
+            .concat();
     let words = [&[4 * body.len() as u32, OBJECT][..], &body].concat();
     let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_ne_bytes).collect();
     bytes.as_chunks().0.iter().map(|eight| u64::from_ne_bytes(*eight)).collect()

@@ -97,7 +97,7 @@ impl Windows for AtspiWindows {
     fn close(&self, window: &Window) -> Result<()> {
         let way_out = "Use its Close button, or Shortcut alt+f4 with window while it is active.";
         let asked = self.atspi.act_on_toplevel(window, "window.close")?;
- asked.then_some(()).ok_or_else(|| refusal("close", way_out))
+        asked.then_some(()).ok_or_else(|| refusal("close", way_out))
     }
 
     fn watch(&self, signal: &Signal) -> Result<Subscription> {

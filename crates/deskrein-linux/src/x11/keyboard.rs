@@ -47,11 +47,11 @@ pub(super) struct Layout<'a> {
 }
 
 /// Apps read the Latin-1 and Unicode forms of a symbol alike; older forms vary.
-fn symbol_of(c: char) -> u32 {
+pub(crate) fn symbol_of(c: char) -> u32 {
     if u32::from(c) < 0x100 { c.into() } else { 0x0100_0000 + u32::from(c) }
 }
 
-fn symbol_of_key(wanted: Key) -> u32 {
+pub(crate) fn symbol_of_key(wanted: Key) -> u32 {
     match wanted {
         Key::Control => key::Control_L,
         Key::Shift => key::Shift_L,

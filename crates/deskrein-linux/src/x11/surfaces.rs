@@ -49,7 +49,7 @@ impl X11 {
 }
 
 /// The file that process `pid` runs, and its command's name, which for a script is the script's.
-pub(super) fn programs(pid: u32) -> Vec<String> {
+pub(crate) fn programs(pid: u32) -> Vec<String> {
     let file =
         std::fs::read_link(format!("/proc/{pid}/exe")).map(|path| path.display().to_string());
     // An app that was updated while it runs keeps its old file.

@@ -8,10 +8,13 @@ mod apps;
 mod atspi;
 mod clipboard;
 mod fonts;
+mod portal;
 mod tesseract;
 mod tray;
 mod wayland;
 mod x11;
+
+use std::path::Path;
 
 use deskrein_core::Result;
 use deskrein_core::backend::{Backend, Panel, PanelEvents};
@@ -24,7 +27,7 @@ enum Session {
     /// A compositor that lets clients capture and send input.
     Wlroots(wayland::Client),
     /// Any other compositor.
-    Portal,
+    Portal(wayland::Client),
 }
 
 impl Session {
@@ -35,16 +38,18 @@ impl Session {
             return Ok(Self::X11);
         }
         let client = wayland::Client::connect()?;
-        Ok(if client.is_wlroots() { Self::Wlroots(client) } else { Self::Portal })
+        Ok(if client.is_wlroots() { Self::Wlroots(client) } else { Self::Portal(client) })
     }
 }
 
 /// Connects to the desktop of this session. The accessibility bus is joined on first use.
-pub fn connect() -> Result<Backend> {
+///
+/// `state` is the folder in which what the person tells the desktop's portal is kept.
+pub fn connect(state: Option<&Path>) -> Result<Backend> {
     match Session::find()? {
         Session::X11 => connect_x11(),
         Session::Wlroots(client) => wayland::connect(client),
-        Session::Portal => Err(wayland::refusal()),
+        Session::Portal(client) => Ok(portal::connect(client, state)),
     }
 }
 
@@ -62,11 +67,11 @@ fn connect_x11() -> Result<Backend> {
 }
 
 /// Opens the control host's panel on that desktop. It shows nothing yet.
-pub fn open_panel(events: PanelEvents) -> Result<Box<dyn Panel>> {
+pub fn open_panel(state: Option<&Path>, events: PanelEvents) -> Result<Box<dyn Panel>> {
     match Session::find()? {
         Session::X11 => Ok(Box::new(x11::X11Panel::open(events)?)),
         Session::Wlroots(client) => wayland::open_panel(client, events),
-        Session::Portal => Err(wayland::refusal()),
+        Session::Portal(client) => portal::open_panel(client, state, events),
     }
 }
 

@@ -22,7 +22,7 @@ pub fn connect(_tuning: &crate::config::Tuning) -> Result<Backend> {
     #[cfg(windows)]
     return deskrein_windows::connect();
     #[cfg(target_os = "linux")]
-    return deskrein_linux::connect();
+    return deskrein_linux::connect(deskrein_control::Home::from_env().path().ok());
     #[cfg(target_os = "macos")]
     return deskrein_macos::connect();
     #[cfg(not(any(windows, target_os = "linux", target_os = "macos")))]
@@ -34,7 +34,7 @@ pub fn open_panel(_events: PanelEvents) -> Result<Box<dyn Panel>> {
     #[cfg(windows)]
     return deskrein_windows::open_panel(_events);
     #[cfg(target_os = "linux")]
-    return deskrein_linux::open_panel(_events);
+    return deskrein_linux::open_panel(deskrein_control::Home::from_env().path().ok(), _events);
     #[cfg(target_os = "macos")]
     return deskrein_macos::open_panel(_events);
     #[cfg(not(any(windows, target_os = "linux", target_os = "macos")))]

@@ -130,7 +130,7 @@ impl Guard {
             None if self.0.limits.allow.is_some() => {
                 Err(refusal("A window of an unknown app", "apps_allow"))
             }
-            None => Ok(()),
+            None => self.check_places("no key goes to a window of an unknown app"),
         }
     }
 

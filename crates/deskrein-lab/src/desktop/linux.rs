@@ -4,12 +4,13 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::{Compositor, DesktopOptions, sway, x11};
+use super::{Compositor, DesktopOptions, mutter, sway, x11};
 use crate::Scratch;
 
 pub(super) enum Session {
     X11(x11::Session),
     Sway(sway::Session),
+    Mutter(mutter::Session),
 }
 
 impl Session {
@@ -21,6 +22,7 @@ impl Session {
         match compositor {
             None => x11::Session::start(scratch, options).map(Self::X11),
             Some(Compositor::Sway) => sway::Session::start(scratch, options).map(Self::Sway),
+            Some(Compositor::Mutter) => mutter::Session::start(scratch, options).map(Self::Mutter),
         }
     }
 
@@ -28,6 +30,7 @@ impl Session {
         match self {
             Self::X11(session) => session.enter(command),
             Self::Sway(session) => session.enter(command),
+            Self::Mutter(session) => session.enter(command),
         }
     }
 }

@@ -9,6 +9,8 @@ mod current;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "linux")]
+mod mutter;
+#[cfg(target_os = "linux")]
 mod sway;
 #[cfg(target_os = "linux")]
 mod x11;
@@ -36,13 +38,16 @@ pub const DEBIAN_PACKAGES: &[&str] = &[
     "gtk-3-examples",
     "libglib2.0-bin",
     "mousepad",
+    "mutter",
     "openbox",
+    "pipewire",
     "procps",
     "python3-gi",
     "python3-pyqt5",
     "python3-venv",
     "qtwayland5",
     "sway",
+    "wireplumber",
     "wl-clipboard",
     "wmctrl",
     "wtype",
@@ -52,6 +57,8 @@ pub const DEBIAN_PACKAGES: &[&str] = &[
     "xauth",
     "xclip",
     "xcompmgr",
+    "xdg-desktop-portal",
+    "xdg-desktop-portal-gnome",
     "xdotool",
     "xinput",
     "xserver-xephyr",
@@ -64,6 +71,8 @@ pub const DEBIAN_PACKAGES: &[&str] = &[
 pub enum Compositor {
     /// sway, with a second output at a scale of 2.
     Sway,
+    /// mutter, with GNOME's portal and a person who consents.
+    Mutter,
 }
 
 impl Compositor {
@@ -72,6 +81,7 @@ impl Compositor {
         match std::env::var("DESKREIN_LAB_DESKTOP").unwrap_or_default().as_str() {
             "" | "x11" => Ok(None),
             "sway" => Ok(Some(Self::Sway)),
+            "mutter" => Ok(Some(Self::Mutter)),
             other => bail!("DESKREIN_LAB_DESKTOP names no desktop of the lab: {other:?}"),
         }
     }

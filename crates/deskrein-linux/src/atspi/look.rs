@@ -75,6 +75,9 @@ impl Look {
         let boxes = look.peer.ask(frames.iter().map(|id| look.ask_extents(id)).collect())?;
 
         let scored = frames.iter().zip(&boxes).filter_map(|(id, answer)| {
+            if !window.is_placed() {
+                return (super::toplevels::id_of(id) == window.id).then_some((0, id, None));
+            }
             let score = likeness(look.raw.get(id)?, extents(answer), window, surface, toolkit)?;
             Some((score, id, extents(answer)))
         });

@@ -11,6 +11,7 @@ mod look;
 mod nodes;
 mod quirks;
 mod roles;
+mod toplevels;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -58,9 +59,11 @@ pub(crate) trait Host: Send + Sync {
     fn popups(&self, pid: u32) -> Result<Vec<Rect>>;
 }
 
+#[derive(Clone)]
 pub(crate) struct Atspi {
-    host: Box<dyn Host>,
-    bus: Mutex<Option<Arc<Bus>>>,
+    host: Arc<dyn Host>,
+    bus: Arc<Mutex<Option<Arc<Bus>>>>,
+    known: Arc<Mutex<toplevels::Known>>,
 }
 
 struct Bus {
@@ -124,7 +127,7 @@ impl Link {
 
 impl Atspi {
     pub fn new(host: Box<dyn Host>) -> Self {
-        Self { host, bus: Mutex::default() }
+        Self { host: host.into(), bus: Arc::default(), known: Arc::default() }
     }
 
     fn address(&self, cancel: &Cancel) -> Result<String> {

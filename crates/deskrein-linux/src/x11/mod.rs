@@ -17,8 +17,10 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use capture::Screen;
 use deskrein_core::{Code, Error, Result};
+pub(crate) use keyboard::{symbol_of, symbol_of_key};
 pub(crate) use panel::X11Panel;
 pub(crate) use selection::XSelection;
+pub(crate) use surfaces::programs;
 use x11rb::connection::Connection;
 use x11rb::cookie::Cookie;
 use x11rb::errors::{ConnectionError, ReplyError, ReplyOrIdError};

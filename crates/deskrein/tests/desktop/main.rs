@@ -22,6 +22,8 @@ mod keys;
 mod large;
 mod limits;
 mod pointer;
+#[cfg(target_os = "linux")]
+mod portal;
 mod protocol;
 mod queries;
 mod refs;

@@ -49,8 +49,17 @@ pub struct Launch {
     pub throw_away: bool,
 }
 
-/// A profile's lock, and its folder.
-type ThrowAway = (File, TempDir);
+/// A profile that is deleted when this is dropped.
+struct ThrowAway {
+    _lock: File,
+    folder: TempDir,
+}
+
+impl Drop for ThrowAway {
+    fn drop(&mut self) {
+        remove_socket_folder(self.folder.path());
+    }
+}
 
 /// A browser of ours. Dropping it ends it.
 pub(super) struct Launched {
@@ -73,8 +82,6 @@ impl Launched {
             });
             parts.0.exit_code(Instant::now() + CLOSE_PATIENCE);
         }
-        drop(parts.0);
-        parts.1.iter().for_each(|(_, profile)| remove_socket_folder(profile.path()));
     }
 }
 
@@ -167,7 +174,7 @@ fn throw_away_profile(profiles: &Path) -> std::io::Result<ThrowAway> {
     let lock = File::create(&unnamed)?;
     lock.lock()?;
     fs::rename(unnamed, folder.path().join(IN_USE))?;
-    Ok((lock, folder))
+    Ok(ThrowAway { _lock: lock, folder })
 }
 
 fn is_root() -> bool {
@@ -198,8 +205,7 @@ pub(super) fn start(launch: Launch, visit: &Visit) -> Result<Arc<Launched>> {
     let unwritable = |cause| Error::io("make the browser's profile", &cause);
     let temporary =
         launch.throw_away.then(|| throw_away_profile(&profiles)).transpose().map_err(unwritable)?;
-    let profile =
-        temporary.as_ref().map_or(profiles.join(KEPT), |(_, folder)| folder.path().to_owned());
+    let profile = temporary.as_ref().map_or(profiles.join(KEPT), |it| it.folder.path().to_owned());
     fs::create_dir_all(&profile).map_err(unwritable)?;
     let _ = fs::remove_file(profile.join(PORT_FILE));
     let log = profile.join("deskrein-start.log");

@@ -39,6 +39,8 @@ pub struct Condition {
     pub window: Option<String>,
     /// Only in a browser's page.
     pub page_only: bool,
+    /// In the text that is recognised in the windows' pixels.
+    pub by_ocr: bool,
     /// Wait for it to be false instead.
     pub absent: bool,
 }
@@ -160,7 +162,13 @@ impl Desktop<'_> {
         let time = end.saturating_duration_since(Instant::now()).max(Duration::from_secs(1));
         let mut unsure = None;
         for reach in [Reach::VISIBLE, Reach { hidden: false, time, ..Reach::EVERYTHING }] {
-            let mut scene = self.read_scene(&windows, reach)?;
+            let mut scene = self.by_ocr(condition.by_ocr).read_scene(&windows, reach)?;
+            // No wait brings an OCR engine that is missing.
+            if let Some((_, error)) =
+                scene.unreadable.iter().find(|it| it.1.code == Code::ActionNotSupported)
+            {
+                return Err(error.clone());
+            }
             if let Some(at) = search(&mut scene, condition)? {
                 return Ok(Finding::Found(scene.show(&[at], self.seen)?.remove(0).1));
             }

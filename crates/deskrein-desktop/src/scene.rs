@@ -24,7 +24,7 @@ impl Desktop<'_> {
     /// Reads `windows`, each on a thread of its own so that one slow app delays no other.
     pub(crate) fn read_scene(&self, windows: &[Window], reach: Reach) -> Result<Scene> {
         let read = |window: &Window| {
-            Outline::read(window, self.backend.tree.open(window, self.cancel)?, reach, self.cancel)
+            Outline::read(window, self.open_tree(window, None)?, reach, self.cancel)
         };
         let results: Vec<_> = match windows {
             [only] => vec![read(only)],

@@ -135,7 +135,7 @@ impl Desktop<'_> {
                 format!("{was} {number} is gone: its window has closed."),
             ));
         };
-        let mut tree = self.backend.tree.open(window, self.cancel)?;
+        let mut tree = self.open_tree(window, Some(&record.id))?;
         if let Some(node) = tree.node(&record.id)?.filter(|node| node.role == record.role) {
             let ancestors = tree.ancestors(&node.id)?;
             let spot = Spot::along(window, &ancestors, &node);

@@ -1,33 +1,13 @@
-//! The clipboard: text, HTML, a picture or a list of files.
+//! What the clipboard holds, as a caller gives and reads it: text, HTML, a picture or a list of files.
 
+use std::io::Cursor;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use arboard::{Clipboard, ImageData};
+use deskrein_core::backend::{Clip, ClipKind, Clipboard};
 use deskrein_core::{Cancel, Code, Delivery, Error, Result, text};
-use parking_lot::Mutex;
+use image::{DynamicImage, ExtendedColorType, ImageFormat};
 
-use crate::{deadline, paging};
-
-/// Reading waits for the app that owns the clipboard, which may be frozen.
-const PATIENCE: Duration = Duration::from_secs(10);
-const SLOW: &str = "The app that holds the clipboard does not answer. Copy something else.";
-
-/// On X11 the content lives in the process that set it, for as long as this is open.
-static OPEN: Mutex<Option<Clipboard>> = Mutex::new(None);
-
-/// A kind of content.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    /// Plain text.
-    Text,
-    /// Formatted text.
-    Html,
-    /// A picture.
-    Image,
-    /// Files, as a file manager copies them.
-    Files,
-}
+use crate::paging;
 
 /// A picture, as rows of red, green, blue and alpha bytes.
 #[derive(Clone, PartialEq, Eq)]
@@ -62,20 +42,54 @@ impl Content {
         let image = reader.decode().map_err(|cause| {
             Error::invalid(format!("{name} is not a PNG or JPEG that can be read: {cause}."))
         })?;
-        let (width, height) = (image.width(), image.height());
-        Ok(Self::Image(Picture { width, height, rgba: image.into_rgba8().into_raw() }))
+        Ok(Self::of_image(image))
     }
 
-    fn format(&self) -> Format {
-        match self {
-            Self::Text(_) => Format::Text,
-            Self::Html(..) => Format::Html,
-            Self::Image(_) => Format::Image,
-            Self::Files(_) => Format::Files,
+    fn of_image(image: DynamicImage) -> Self {
+        let (width, height) = (image.width(), image.height());
+        Self::Image(Picture { width, height, rgba: image.into_rgba8().into_raw() })
+    }
+
+    /// `files`, each of which must exist.
+    pub fn files(files: Vec<PathBuf>) -> Result<Self> {
+        match files.iter().find(|file| !file.exists()) {
+            Some(missing) => {
+                let name = text::quote(&missing.to_string_lossy());
+                Err(Error::new(Code::NotFound, format!("There is no file {name}.")))
+            }
+            None => Ok(Self::Files(files)),
         }
     }
 
-    fn summary(&self) -> String {
+    /// Its forms for a clipboard, the richest first.
+    pub fn clips(&self) -> Result<Vec<Clip>> {
+        Ok(match self {
+            Self::Text(text) => vec![Clip::Text(text.clone())],
+            Self::Html(html, plain) => {
+                let plain = plain.clone().map_or_else(|| crate::scrape::plain_text(html), Ok)?;
+                vec![Clip::Html(html.clone()), Clip::Text(plain)]
+            }
+            Self::Files(files) => vec![Clip::Files(files.clone())],
+            Self::Image(Picture { width, height, rgba }) => {
+                let (mut png, colour) = (Cursor::new(Vec::new()), ExtendedColorType::Rgba8);
+                image::write_buffer_with_format(
+                    &mut png,
+                    rgba,
+                    *width,
+                    *height,
+                    colour,
+                    ImageFormat::Png,
+                )
+                .map_err(|cause| {
+                    Error::invalid(format!("The picture cannot be copied: {cause}."))
+                })?;
+                vec![Clip::Png(png.into_inner())]
+            }
+        })
+    }
+
+    /// What a result calls it, without any of it.
+    pub fn summary(&self) -> String {
         match self {
             Self::Text(text) => format!("text of {} characters", text.chars().count()),
             Self::Html(html, _) => format!("HTML of {} characters", html.chars().count()),
@@ -99,113 +113,55 @@ impl Content {
     }
 }
 
-fn failure(cause: arboard::Error) -> Error {
-    match cause {
-        arboard::Error::ClipboardOccupied => {
-            Error::new(Code::Timeout, "Another app keeps the clipboard open. Try again.")
-        }
-        other => Error::new(Code::IoError, format!("The clipboard failed: {other}")),
-    }
+fn read(clipboard: &dyn Clipboard, kind: ClipKind, cancel: &Cancel) -> Result<Option<Content>> {
+    Ok(clipboard.get(kind, cancel)?.and_then(|clip| match clip {
+        Clip::Text(text) => Some(Content::Text(text)),
+        Clip::Html(html) => Some(Content::Html(html, None)),
+        Clip::Files(files) => Some(Content::Files(files)),
+        Clip::Png(png) => image::load_from_memory(&png).ok().map(Content::of_image),
+    }))
 }
 
-fn with_clipboard<T: Send + 'static>(
+/// The content as `kind`, or else in the plainest form that there is. `None` if it is empty.
+pub fn get(
+    clipboard: &dyn Clipboard,
+    kind: Option<ClipKind>,
     cancel: &Cancel,
-    work: impl FnOnce(&mut Clipboard) -> Result<T> + Send + 'static,
-) -> Result<T> {
-    deadline::within(PATIENCE, SLOW, cancel, || {
-        // Work that waited out its caller must not change the clipboard later.
-        let mut open = OPEN.try_lock_for(PATIENCE / 2).ok_or(Error::new(Code::Timeout, SLOW))?;
-        let clipboard = match &mut *open {
-            Some(clipboard) => clipboard,
-            None => open.insert(Clipboard::new().map_err(|_| {
-                let message = "There is no desktop to have a clipboard. On Linux, DISPLAY must \
-                               name one in the server's environment.";
-                Error::new(Code::DesktopUnavailable, message)
-            })?),
-        };
-        let outcome = work(clipboard);
-        if outcome.as_ref().is_err_and(|error| error.code == Code::IoError) {
-            // The display may have gone; the next call connects again.
-            *open = None;
-        }
-        outcome
-    })
-}
-
-fn read(clipboard: &mut Clipboard, format: Format) -> Result<Option<Content>> {
-    let content = match format {
-        Format::Text => clipboard.get().text().map(Content::Text),
-        Format::Html => clipboard.get().html().map(|html| Content::Html(html, None)),
-        Format::Files => clipboard.get().file_list().map(Content::Files),
-        Format::Image => clipboard.get().image().map(|image| {
-            let (width, height) = (image.width as u32, image.height as u32);
-            Content::Image(Picture { width, height, rgba: image.bytes.into_owned() })
-        }),
-    };
-    match content {
-        Ok(Content::Files(files)) if files.is_empty() => Ok(None),
-        Ok(content) => Ok(Some(content)),
-        Err(arboard::Error::ContentNotAvailable | arboard::Error::ConversionFailure) => Ok(None),
-        // Some X11 programs answer a request for any format with the one that they have.
-        Err(arboard::Error::Unknown { description }) if description.contains("incorrect type") => {
-            Ok(None)
-        }
-        Err(cause) => Err(failure(cause)),
-    }
-}
-
-/// The content in `format`, or else in the plainest that there is. `None` if it is empty.
-pub fn get(format: Option<Format>, cancel: &Cancel) -> Result<Option<Content>> {
-    with_clipboard(cancel, move |clipboard| {
-        let plainest_first = [Format::Text, Format::Files, Format::Image, Format::Html];
-        for tried in format.into_iter().chain(plainest_first) {
-            match read(clipboard, tried)? {
-                Some(other) if format.is_some_and(|format| format != tried) => {
-                    let message = format!(
-                        "The clipboard has nothing in that format. It holds {}; leave format out.",
-                        other.summary()
-                    );
-                    return Err(Error::new(Code::NotFound, message));
-                }
-                Some(content) => return Ok(Some(content)),
-                None => {}
+) -> Result<Option<Content>> {
+    let plainest_first = [ClipKind::Text, ClipKind::Files, ClipKind::Png, ClipKind::Html];
+    for tried in kind.into_iter().chain(plainest_first) {
+        match read(clipboard, tried, cancel)? {
+            Some(other) if kind.is_some_and(|kind| kind != tried) => {
+                let message = format!(
+                    "The clipboard has nothing in that format. It holds {}; leave format out.",
+                    other.summary()
+                );
+                return Err(Error::new(Code::NotFound, message));
             }
+            Some(content) => return Ok(Some(content)),
+            None => {}
         }
-        Ok(None)
-    })
+    }
+    Ok(None)
 }
 
 /// Replaces the content, and says whether reading it back gave the same.
-pub fn set(content: Content, cancel: &Cancel) -> Result<(String, Delivery)> {
-    if let Content::Files(files) = &content
-        && let Some(missing) = files.iter().find(|file| !file.exists())
-    {
-        let name = text::quote(&missing.to_string_lossy());
-        return Err(Error::new(Code::NotFound, format!("There is no file {name}.")));
-    }
-    with_clipboard(cancel, move |clipboard| {
-        match &content {
-            Content::Text(text) => clipboard.set().text(text),
-            Content::Html(html, plain) => {
-                let plain = plain.clone().map_or_else(|| crate::scrape::plain_text(html), Ok)?;
-                clipboard.set().html(html, Some(&plain))
-            }
-            // There alone, setting files would leave the other formats as they were.
-            Content::Files(files) if cfg!(windows) => {
-                clipboard.clear().and_then(|()| clipboard.set().file_list(files))
-            }
-            Content::Files(files) => clipboard.set().file_list(files),
-            Content::Image(Picture { width, height, rgba }) => {
-                let (width, height) = (*width as usize, *height as usize);
-                clipboard.set().image(ImageData { width, height, bytes: rgba.into() })
-            }
-        }
-        .map_err(failure)?;
-        let same = match (read(clipboard, content.format()), &content) {
-            (Ok(Some(Content::Html(back, _))), Content::Html(html, _)) => back.contains(html),
-            (back, _) => back.is_ok_and(|back| back.as_ref() == Some(&content)),
-        };
-        let delivery = if same { Delivery::Verified } else { Delivery::Unverified };
-        Ok((format!("Clipboard set to {}.", content.summary()), delivery))
-    })
+pub fn set(
+    clipboard: &dyn Clipboard,
+    content: &Content,
+    cancel: &Cancel,
+) -> Result<(String, Delivery)> {
+    clipboard.set(&content.clips()?, false)?;
+    let kind = match content {
+        Content::Text(_) => ClipKind::Text,
+        Content::Html(..) => ClipKind::Html,
+        Content::Image(_) => ClipKind::Png,
+        Content::Files(_) => ClipKind::Files,
+    };
+    let same = match (read(clipboard, kind, cancel), content) {
+        (Ok(Some(Content::Html(back, _))), Content::Html(html, _)) => back.contains(html),
+        (back, _) => back.is_ok_and(|back| back.as_ref() == Some(content)),
+    };
+    let delivery = if same { Delivery::Verified } else { Delivery::Unverified };
+    Ok((format!("Clipboard set to {}.", content.summary()), delivery))
 }

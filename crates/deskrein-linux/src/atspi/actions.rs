@@ -22,17 +22,21 @@ const CHOOSE: &[&str] = &["select", "click", "dodefault"];
 const SCROLL_ANYWHERE: u32 = 6;
 
 impl Look {
-    /// Runs the first of the actions `names` that the element has.
-    fn do_named(&self, id: &ElementId, names: &[&str]) -> Result<bool> {
+    pub(super) fn action_names(&self, id: &ElementId) -> Result<Vec<String>> {
         let count =
             self.peer.ask_one(property(id, ACTION, "NActions"))?.count().unwrap_or(0).min(32);
         let answers = self
             .peer
             .ask((0..count as i32).map(|index| method(id, ACTION, "GetName", &index)).collect())?;
-        let offered: Vec<String> = answers
+        Ok(answers
             .iter()
             .map(|name| name.value::<String>().unwrap_or_default().to_lowercase())
-            .collect();
+            .collect())
+    }
+
+    /// Runs the first of the actions `names` that the element has.
+    fn do_named(&self, id: &ElementId, names: &[&str]) -> Result<bool> {
+        let offered = self.action_names(id)?;
         match names.iter().find_map(|name| offered.iter().position(|own| own == name)) {
             Some(index) => self.peer.act(method(id, ACTION, "DoAction", &(index as i32))),
             None => Ok(false),
@@ -92,8 +96,11 @@ impl Look {
             Action::ScrollIntoView => {
                 self.peer.act(method(id, COMPONENT, "ScrollTo", &SCROLL_ANYWHERE))?
             }
-            Action::Edit => self.do_named(id, &["edit"])?,
-            Action::SelectRow(_) | Action::SelectText(_) | Action::ReplaceText(..) => false,
+            // GTK 3 has such an action, which reports success and opens nothing.
+            Action::Edit => false,
+            Action::SelectRow(row) => self.select_row(id, *row)?,
+            Action::SelectText(range) => self.select_text(id, range)?,
+            Action::ReplaceText(range, text) => self.replace_text(id, range, text)?,
         };
         // These toolkits show a button going down before they run its handler.
         let presses = matches!(action, Action::Invoke | Action::Toggle | Action::Expand(_));

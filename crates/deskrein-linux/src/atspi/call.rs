@@ -84,6 +84,10 @@ impl Answer {
         referenced(&self.value().or_else(|| self.property())?)
     }
 
+    pub fn elements(&self) -> Vec<ElementId> {
+        self.value::<Vec<Reference>>().iter().flatten().filter_map(referenced).collect()
+    }
+
     pub fn count(&self) -> Option<usize> {
         self.value::<i32>().or_else(|| self.property())?.try_into().ok()
     }

@@ -11,7 +11,7 @@ use super::call::{ACCESSIBLE, Answer, COMPONENT, Call, SELECTION, TEXT, VALUE, m
 use super::look::Look;
 
 const SCREEN: u32 = 0;
-const WINDOW: u32 = 1;
+pub(super) const WINDOW: u32 = 1;
 
 /// How a toolkit's coordinates lie on the desktop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,11 +1,14 @@
 //! One look at one window's tree.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use deskrein_core::backend::{Action, Children, Details, Hit, Performed, Span, WindowTree};
+use deskrein_core::backend::{
+    Action, Cell, Children, Details, Document, Grid, Hit, Performed, Span, WindowTree,
+};
 use deskrein_core::{
     Cancel, Code, ElementId, Error, Node, Point, Rect, Result, Role, Signal, States, Window,
     WindowKind,
@@ -116,8 +119,7 @@ impl Look {
         let end = Instant::now() + WAKE_PATIENCE;
         while Instant::now() < end {
             let seen = signal.count();
-            self.raw.clear();
-            self.families.clear();
+            self.forget();
             let mut level = vec![self.frame.clone()];
             while !level.is_empty() {
                 let spans: Vec<_> =
@@ -137,6 +139,13 @@ impl Look {
             signal.wait(seen, end.min(Instant::now() + CHROMIUM_DELAY), &self.peer.cancel)?;
         }
         Ok(())
+    }
+
+    /// Drops all that this look has fetched.
+    pub fn forget(&mut self) {
+        self.raw.clear();
+        self.families.clear();
+        self.until_cache = None;
     }
 
     /// The elements as they are now, without their details.
@@ -323,6 +332,28 @@ impl WindowTree for Look {
         let mut texts = self.read_texts(ids, limit)?;
         self.withhold_masked(ids, &mut texts)?;
         Ok(texts.pop().flatten())
+    }
+
+    fn announced_focus(&mut self) -> Result<Option<ElementId>> {
+        let last = self.peer.bus.focus.lock().clone();
+        Ok(last.filter(|id| super::call::parts(id).0 == self.peer.app.name))
+    }
+
+    fn document(&mut self, id: &ElementId) -> Result<Option<Document>> {
+        self.read_document(id)
+    }
+
+    fn grid(&mut self, id: &ElementId) -> Result<Option<Grid>> {
+        self.read_grid(id)
+    }
+
+    fn cells(
+        &mut self,
+        table: &ElementId,
+        rows: &[usize],
+        columns: Range<usize>,
+    ) -> Result<Vec<Vec<Cell>>> {
+        self.read_cells(table, rows, columns)
     }
 
     fn perform(&mut self, node: &Node, action: &Action) -> Result<Performed> {

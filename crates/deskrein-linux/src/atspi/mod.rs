@@ -6,12 +6,15 @@ mod actions;
 mod app;
 mod call;
 mod details;
+mod document;
 mod link;
 mod look;
 mod nodes;
 mod quirks;
+mod recycled;
 mod roles;
 mod toplevels;
+mod table;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -71,6 +74,8 @@ struct Bus {
     /// Each listener's apps by name on the bus; `None` for all.
     listeners: Listeners<Option<Vec<String>>>,
     listening: Mutex<usize>,
+    /// The element that last told of taking the focus.
+    focus: Arc<Mutex<Option<ElementId>>>,
     apps: Mutex<HashMap<String, Arc<App>>>,
 }
 
@@ -97,6 +102,15 @@ fn daemon_call(member: &str, argument: &str) -> Call {
         member,
         &argument,
     )
+}
+
+/// Only the body of a change of state is read. That of a text event may hold a password.
+fn takes_focus(signal: &zbus::Message) -> bool {
+    use zbus::zvariant::{Structure, Value};
+    signal.header().member().is_some_and(|member| member == "StateChanged")
+        && signal.body().deserialize::<Structure>().is_ok_and(
+            |body| matches!(body.fields(), [Value::Str(state), Value::I32(1), ..] if state == "focused"),
+        )
 }
 
 fn no_bus(failure: Failure) -> Error {
@@ -156,10 +170,14 @@ impl Atspi {
         }
         let listeners = Listeners::<Option<Vec<String>>>::default();
         let raised = listeners.clone();
-        // Only the sender is read. The body of a text event may hold a password.
+        let focus = Arc::<Mutex<Option<ElementId>>>::default();
+        let noted = focus.clone();
         let on_signal = move |signal: &zbus::Message| {
             let header = signal.header();
             let sender = header.sender().map_or("", |name| name.as_str());
+            if let Some(path) = header.path().filter(|_| takes_focus(signal)) {
+                *noted.lock() = call::element(sender, path);
+            }
             raised.raise(|apps| {
                 apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == sender))
             });
@@ -172,6 +190,7 @@ impl Atspi {
                 link,
                 listeners,
                 listening: Mutex::new(0),
+                focus,
                 apps: Mutex::default(),
             }))
             .clone())

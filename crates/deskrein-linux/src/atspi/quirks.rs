@@ -17,7 +17,7 @@ const CHARACTER: u32 = 0;
 
 impl Look {
     /// The children of each of `parents`, which must have few. A walk then finds them fetched.
-    fn children_of(&mut self, parents: &[ElementId]) -> Result<Vec<ElementId>> {
+    pub(super) fn children_of(&mut self, parents: &[ElementId]) -> Result<Vec<ElementId>> {
         let unknown: Vec<_> =
             parents.iter().filter(|id| !self.families.contains_key(*id)).collect();
         let calls = unknown.iter().map(|id| method(id, ACCESSIBLE, "GetChildren", &()));

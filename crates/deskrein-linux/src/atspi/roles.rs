@@ -156,7 +156,9 @@ impl Raw {
             (States::EXPANDED, self.is(state::EXPANDED)),
             (
                 States::EDITABLE,
-                self.is(state::EDITABLE) && !self.is(state::READ_ONLY) && role.has_text(),
+                self.is(state::EDITABLE)
+                    && !self.is(state::READ_ONLY)
+                    && (role.has_text() || (role == Role::Cell && toolkit == Toolkit::Chromium)),
             ),
             (States::PASSWORD, self.role == role::PASSWORD_TEXT),
             (States::MULTILINE, self.is(state::MULTI_LINE)),

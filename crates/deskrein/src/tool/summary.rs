@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::{Given, Toolset};
 
 /// The parameters that carry text into an app's or a page's fields, and so may hold a password.
-const TYPED: [&str; 5] = ["text", "value", "locs", "labels", "arg"];
+const TYPED: [&str; 6] = ["text", "html", "value", "locs", "labels", "arg"];
 /// What a prompt is for, which a long value must not push out of sight.
 const FIRST: [&str; 6] = ["mode", "action", "path", "destination", "executable", "command"];
 /// The characters of one value.

@@ -7,6 +7,8 @@ mod look;
 mod pointer;
 mod query;
 mod shared;
+mod table;
+mod text;
 mod wait_for;
 
 pub use look::save as save_picture;
@@ -31,6 +33,8 @@ pub fn all() -> Vec<Declaration> {
         Declaration::of::<direct::Invoke>(),
         Declaration::of::<direct::SetValue>(),
         Declaration::of::<direct::Toggle>(),
+        Declaration::of::<table::Table>(),
+        Declaration::of::<text::Text>(),
         Declaration::of::<wait_for::WaitFor>(),
         Declaration::of::<app::App>(),
     ]

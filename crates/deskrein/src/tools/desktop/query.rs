@@ -22,6 +22,9 @@ pub struct Find {
     window: Option<String>,
     /// Only elements that were in this snapshot.
     snapshot: Option<u64>,
+    /// Search the pixels instead.
+    #[serde(default)]
+    use_ocr: bool,
     #[serde(default)]
     offset: usize,
     #[serde(default = "fifty")]
@@ -46,6 +49,9 @@ impl Tool for Find {
             automation_id: filled(self.automation_id),
             window: filled(self.window),
         };
+        if self.use_ocr {
+            given.refuse(&["role", "automation_id"], "with use_ocr")?;
+        }
         if selector.name.is_none() {
             given.refuse(&["exact"], "without text")?;
         }
@@ -54,10 +60,10 @@ impl Tool for Find {
                 "Give at least one of text, role, automation_id and window.",
             ));
         }
-        let Self { exact, snapshot, offset, limit, .. } = self;
+        let Self { exact, snapshot, offset, limit, use_ocr, .. } = self;
         let request = FindRequest { selector, exact, snapshot, offset, limit };
         Prepared::observe(move |call| {
-            call.with_desktop(|desktop| desktop.find(&request)).map(Reply::text)
+            call.with_desktop(|desktop| desktop.by_ocr(use_ocr).find(&request)).map(Reply::text)
         })
     }
 }

@@ -6,7 +6,9 @@
 use std::time::Duration;
 
 use deskrein_core::{Error, Key, Permit, Point, Result, text};
-use deskrein_desktop::{Desktop, ElementTarget, Loc, Manner, Outcome, Ref, Selector, Target};
+use deskrein_desktop::{
+    Desktop, ElementTarget, Loc, Manner, Outcome, Ref, Selector, Target, Whereabouts,
+};
 use deskrein_imaging::ImagePoint;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -75,6 +77,10 @@ impl ElementArgs {
             )),
             None => Ok((None, window)),
         }
+    }
+
+    pub fn whereabouts(self) -> Result<Whereabouts> {
+        self.split().map(|(element, window)| Whereabouts { element, window })
     }
 
     pub fn required(self) -> Result<ElementTarget> {

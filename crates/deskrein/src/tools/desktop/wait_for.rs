@@ -73,6 +73,9 @@ pub struct WaitFor {
     /// Only in a browser's page.
     #[serde(default)]
     use_dom: bool,
+    /// In the pixels.
+    #[serde(default)]
+    use_ocr: bool,
     #[schemars(range(min = 1, max = 65535))]
     port: Option<u16>,
     #[serde(default = "loopback")]
@@ -96,6 +99,9 @@ impl WaitFor {
     fn on_desktop(self, subject: Subject, name: &str, given: &Given) -> Result<Expectation> {
         let when = format!("with condition={name}");
         given.refuse(&["port", "host", "process_name"], &when)?;
+        if self.use_dom || !matches!(subject, Subject::Text | Subject::Element) {
+            given.refuse(&["use_ocr"], if self.use_dom { "with use_dom" } else { &when })?;
+        }
         let (timeout, interval) = self.times();
         let (mut text, mut window) = (filled(self.text), filled(self.window_name));
         if matches!(subject, Subject::ActiveWindow | Subject::WindowTitle) {
@@ -106,8 +112,14 @@ impl WaitFor {
         let any = (subject != Subject::Text && window.is_some()).then(String::new);
         let text =
             text.or(any).ok_or_else(|| Error::invalid(format!("text is required {when}.")))?;
-        let condition =
-            Condition { subject, text, window, page_only: self.use_dom, absent: self.absent };
+        let condition = Condition {
+            subject,
+            text,
+            window,
+            page_only: self.use_dom,
+            by_ocr: self.use_ocr,
+            absent: self.absent,
+        };
         Ok(Expectation { condition, timeout, interval })
     }
 
@@ -166,7 +178,10 @@ impl Tool for WaitFor {
                 })
             }
             Kind::Port => {
-                given.refuse(&["text", "window_name", "use_dom", "process_name"], &when)?;
+                given.refuse(
+                    &["text", "window_name", "use_dom", "use_ocr", "process_name"],
+                    &when,
+                )?;
                 let port =
                     self.port.ok_or_else(|| Error::invalid(format!("port is required {when}.")))?;
                 Prepared::observe(move |call| {
@@ -182,7 +197,7 @@ impl Tool for WaitFor {
                 })
             }
             Kind::Process => {
-                given.refuse(&["window_name", "use_dom", "port", "host"], &when)?;
+                given.refuse(&["window_name", "use_dom", "use_ocr", "port", "host"], &when)?;
                 let wanted = filled(self.process_name.clone()).or(filled(self.text.clone()));
                 let wanted = wanted
                     .ok_or_else(|| Error::invalid(format!("process_name is required {when}.")))?;

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use deskrein_core::backend::Frame;
+use deskrein_core::backend::{ClipKind, Frame};
 use deskrein_core::{Error, Rect, Result};
 use deskrein_imaging::Limits;
 use deskrein_storage::Access;
@@ -31,16 +31,23 @@ enum Format {
     Files,
 }
 
-/// Read the clipboard, or set it to text, html, an image or files.
+/// What is copied or pasted.
 #[derive(Deserialize, JsonSchema)]
-pub struct Clipboard {
-    mode: Mode,
-    text: Option<String>,
+pub struct Copied {
+    pub text: Option<String>,
     html: Option<String>,
     /// A PNG or JPEG file.
     image_path: Option<String>,
     #[serde(default)]
     files: Vec<String>,
+}
+
+/// Read the clipboard, or set it to text, html, an image or files.
+#[derive(Deserialize, JsonSchema)]
+pub struct Clipboard {
+    mode: Mode,
+    #[serde(flatten)]
+    content: Copied,
     /// get. Default: the plainest there is.
     format: Option<Format>,
     /// get: characters to skip.
@@ -64,36 +71,45 @@ impl Tool for Clipboard {
                 given.only(&["mode", "format", "offset"], "with mode=get")?;
                 Prepared::observe(move |call| get(call, self.format, self.offset))
             }
-            Mode::Set => self.set(given),
+            Mode::Set => {
+                given.refuse(&["format", "offset"], "with mode=set")?;
+                self.content.check(given, "set")?;
+                Prepared::change(move |call, _| {
+                    let content = self.content.load(call)?;
+                    let (text, delivery) = call.with_desktop(|it| {
+                        clipboard::set(it.clipboard(), &content, &call.cancel)
+                    })?;
+                    Ok(Reply::text(text).delivered(delivery))
+                })
+            }
         }
     }
 }
 
-impl Clipboard {
-    fn set(self, given: &Given) -> Result<Prepared> {
-        fn to(content: impl FnOnce(&Call) -> Result<Content> + Send + 'static) -> Result<Prepared> {
-            Prepared::change(move |call, _| {
-                let (text, delivery) = clipboard::set(content(call)?, &call.cancel)?;
-                Ok(Reply::text(text).delivered(delivery))
-            })
-        }
-
-        given.refuse(&["format", "offset"], "with mode=set")?;
+impl Copied {
+    /// Fails unless exactly one kind of content is given.
+    pub fn check(&self, given: &Given, mode: &str) -> Result<()> {
         if !self.files.is_empty() {
-            given.only(&["mode", "files"], "with files")?;
-            to(move |call| {
-                let files = self.files.iter().map(|file| locate(call, file));
-                files.collect::<Result<_>>().map(Content::Files)
-            })
-        } else if let Some(path) = filled(self.image_path) {
-            given.only(&["mode", "image_path"], "with image_path")?;
-            to(move |call| Content::image_file(&locate(call, &path)?))
-        } else if let Some(html) = filled(self.html) {
-            to(|_| Ok(Content::Html(html, filled(self.text))))
-        } else if let Some(text) = self.text {
-            to(|_| Ok(Content::Text(text)))
+            given.refuse(&["text", "html", "image_path"], "with files")
+        } else if filled(self.image_path.clone()).is_some() {
+            given.refuse(&["text", "html"], "with image_path")
+        } else if filled(self.html.clone()).is_some() || self.text.is_some() {
+            Ok(())
         } else {
-            Err(Error::invalid("mode=set needs text, html, image_path or files."))
+            Err(Error::invalid(format!("mode={mode} needs text, html, image_path or files.")))
+        }
+    }
+
+    /// The content, with its files read or found.
+    pub fn load(self, call: &Call) -> Result<Content> {
+        if !self.files.is_empty() {
+            Content::files(self.files.iter().map(|file| locate(call, file)).collect::<Result<_>>()?)
+        } else if let Some(path) = filled(self.image_path) {
+            Content::image_file(&locate(call, &path)?)
+        } else if let Some(html) = filled(self.html) {
+            Ok(Content::Html(html, filled(self.text)))
+        } else {
+            Ok(Content::Text(self.text.unwrap_or_default()))
         }
     }
 }
@@ -104,12 +120,14 @@ fn locate(call: &Call, given: &str) -> Result<PathBuf> {
 
 fn get(call: &Call, format: Option<Format>, offset: usize) -> Result<Reply> {
     let format = format.map(|format| match format {
-        Format::Text => clipboard::Format::Text,
-        Format::Html => clipboard::Format::Html,
-        Format::Image => clipboard::Format::Image,
-        Format::Files => clipboard::Format::Files,
+        Format::Text => ClipKind::Text,
+        Format::Html => ClipKind::Html,
+        Format::Image => ClipKind::Png,
+        Format::Files => ClipKind::Files,
     });
-    let Some(content) = clipboard::get(format, &call.cancel)? else {
+    let Some(content) =
+        call.with_desktop(|it| clipboard::get(it.clipboard(), format, &call.cancel))?
+    else {
         return Ok(Reply::text("Clipboard is empty, or holds no text, HTML, image or files."));
     };
     let reply = Reply::text(content.describe(offset)?);

@@ -7,6 +7,8 @@ mod process;
 mod scrape;
 mod shell;
 
+pub use clipboard::Copied;
+
 use crate::tool::Declaration;
 
 pub fn all() -> Vec<Declaration> {

@@ -64,8 +64,12 @@ impl Act<'_> {
                 let part = ((range.now - range.min) / unit + 0.37).fract().max(0.1);
                 self.permit.check()?;
                 let place = (range.min + (row as f64 + part) * unit).floor().min(range.max);
-                rows.element.tree.perform(&bar, &Action::SetNumber(place))?;
-                self.permit.mark_sent();
+                // GTK 4 may leave its view blank after a long jump, until the next move.
+                for place in [(place - unit).max(range.min), place] {
+                    rows.element.tree.perform(&bar, &Action::SetNumber(place))?;
+                    self.permit.mark_sent();
+                    self.settle()?;
+                }
             } else {
                 let away = row.abs_diff(present.start.midpoint(present.end));
                 notches = rows_a_notch

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 use windows::Win32::Foundation::{LPARAM, WPARAM};
+use windows::Win32::Graphics::Gdi::InvalidateRect;
 use windows::Win32::UI::Controls::*;
 use windows::Win32::UI::WindowsAndMessaging::*;
 use windows::core::{HSTRING, PWSTR};
@@ -37,6 +38,7 @@ pub fn create(key: Key) -> Result<()> {
         Kind::Slider => ("msctls_trackbar32", bits(0)),
         Kind::List => ("ListBox", WS_BORDER | WS_VSCROLL | bits(LBS_EXTENDEDSEL | LBS_NOTIFY)),
         Kind::Rows => ("SysListView32", WINDOW_STYLE(LVS_REPORT | LVS_NOCOLUMNHEADER)),
+        Kind::Table => ("SysListView32", WINDOW_STYLE(LVS_REPORT | LVS_EDITLABELS)),
         Kind::Scroll => (ui::CLASS, WS_HSCROLL | WS_VSCROLL | WS_CLIPCHILDREN),
         Kind::Canvas => (ui::CLASS, bits(0)),
         Kind::Menubar => return create_menus(parent, &node),
@@ -95,24 +97,40 @@ fn fill(wnd: Wnd, node: &Node) {
             wnd.send(CB_SETCURSEL, 0, 0);
         }
         Kind::List => names.iter().for_each(|name| wnd.send_text(LB_ADDSTRING, name)),
-        Kind::Rows => {
-            let send = |message, structure: isize| {
+        Kind::Rows | Kind::Table => {
+            let send = |message, index: i32, structure: isize| {
+                let index = Some(WPARAM(index as usize));
                 // SAFETY: below, each message gets its structure, which outlives the call.
-                unsafe {
-                    SendMessageW(wnd.raw(), message, Some(WPARAM(0)), Some(LPARAM(structure)))
-                }
+                unsafe { SendMessageW(wnd.raw(), message, index, Some(LPARAM(structure))) }
             };
             let whole_row = LVS_EX_FULLROWSELECT as isize;
             wnd.send(LVM_SETEXTENDEDLISTVIEWSTYLE, 0, whole_row);
-            let column =
-                LVCOLUMNW { mask: LVCF_WIDTH, cx: node.rect[2] - scaled(30), ..Default::default() };
-            send(LVM_INSERTCOLUMNW, &raw const column as isize);
+            let headers =
+                &["Item", "Double", "Note"][..if node.kind == Kind::Table { 3 } else { 1 }];
+            let width = (node.rect[2] - scaled(30)) / headers.len() as i32;
+            for (index, header) in (0..).zip(headers) {
+                let header = HSTRING::from(*header);
+                let (mask, text) = (LVCF_WIDTH | LVCF_TEXT, PWSTR(header.as_ptr().cast_mut()));
+                let column = LVCOLUMNW { mask, cx: width, pszText: text, ..Default::default() };
+                send(LVM_INSERTCOLUMNW, index, &raw const column as isize);
+            }
             for (index, name) in (0..).zip(names) {
-                let name = HSTRING::from(name);
-                let text = PWSTR(name.as_ptr().cast_mut());
-                let item =
-                    LVITEMW { mask: LVIF_TEXT, iItem: index, pszText: text, ..Default::default() };
-                send(LVM_INSERTITEMW, &raw const item as isize);
+                let texts = [name, (2 * index + 2).to_string()].map(HSTRING::from);
+                for (column, text) in (0..).zip(&texts).take(headers.len()) {
+                    let (mask, text) = (LVIF_TEXT, PWSTR(text.as_ptr().cast_mut()));
+                    let item = LVITEMW {
+                        mask,
+                        iItem: index,
+                        iSubItem: column,
+                        pszText: text,
+                        ..Default::default()
+                    };
+                    send(
+                        if column == 0 { LVM_INSERTITEMW } else { LVM_SETITEMW },
+                        0,
+                        &raw const item as isize,
+                    );
+                }
             }
         }
         _ => {}
@@ -143,6 +161,11 @@ pub fn set(key: Key, fields: &Value) {
     }
     if let Some(text) = fields["value"].as_str() {
         wnd.send_text(WM_SETTEXT, &text.replace('\n', "\r\n"));
+        if model()[key].kind == Kind::Canvas {
+            model().set_text(key, text);
+            // SAFETY: takes only a handle.
+            let _ = unsafe { InvalidateRect(Some(wnd.raw()), None, false) };
+        }
     }
     fields["enabled"].as_bool().into_iter().for_each(|enabled| wnd.enable(enabled));
     fields["visible"].as_bool().into_iter().for_each(|visible| wnd.show(visible));
@@ -182,7 +205,9 @@ fn read(key: Key) -> Box<dyn FnOnce(&mut Model)> {
         }
         Kind::Combobox => each(&|i| wnd.send(CB_GETCURSEL, 0, 0) == i as isize),
         Kind::List => each(&|i| wnd.send(LB_GETSEL, i, 0) > 0),
-        Kind::Rows => each(&|i| wnd.send(LVM_GETITEMSTATE, i, LVIS_SELECTED.0 as isize) != 0),
+        Kind::Rows | Kind::Table => {
+            each(&|i| wnd.send(LVM_GETITEMSTATE, i, LVIS_SELECTED.0 as isize) != 0)
+        }
         _ => Vec::new(),
     };
     Box::new(move |model| states.into_iter().for_each(|(key, on)| model[key].on = on))
@@ -230,6 +255,19 @@ pub fn handle(key: Key, wnd: Wnd, message: u32, w: usize, l: isize) -> Option<is
         WM_NOTIFY => {
             // SAFETY: this message carries a pointer to a header.
             let header = unsafe { &*(l as *const NMHDR) };
+            if header.code == LVN_ENDLABELEDITW {
+                // SAFETY: this notice carries an item, whose text is null or ends with NUL.
+                let item = unsafe { &(*(l as *const NMLVDISPINFOW)).item };
+                // SAFETY: as above.
+                let text =
+                    (!item.pszText.is_null()).then(|| unsafe { item.pszText.to_string() })?.ok()?;
+                emit(
+                    "edit",
+                    sender(header.hwndFrom.into())?.0,
+                    json!({"row": item.iItem + 1, "value": text}),
+                );
+                return Some(1);
+            }
             let (key, _) =
                 sender(header.hwndFrom.into()).filter(|_| header.code == LVN_ITEMCHANGED)?;
             update(key, read(key));

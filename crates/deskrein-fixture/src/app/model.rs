@@ -36,6 +36,7 @@ pub enum Kind {
     Slider,
     List,
     Rows,
+    Table,
     Row,
     Scroll,
     Menubar,
@@ -50,7 +51,7 @@ impl Kind {
     }
 
     pub fn is_list(self) -> bool {
-        matches!(self, Self::List | Self::Rows)
+        matches!(self, Self::List | Self::Rows | Self::Table)
     }
 
     pub fn scrolls(self) -> bool {

@@ -135,6 +135,29 @@ impl Flat {
     }
 }
 
+/// The selection in `text` for which Chromium gives `told`. It takes the ends for UTF-16 units and
+/// converts them once more, so each emoji before them shifts them back. Its caret is right.
+fn unshifted(
+    text: &str,
+    told: Range<usize>,
+    caret: Option<usize>,
+    asked: Option<&Range<usize>>,
+) -> Range<usize> {
+    let units = |end: usize| text.chars().take(end).map(char::len_utf16).sum::<usize>();
+    // An end that it takes for the middle of a character is lost, and only the request tells it.
+    let in_a_pair = |end| text.encode_utf16().nth(end).is_some_and(|unit| unit >> 10 == 0x37);
+    let fits = |told, end| in_a_pair(end) || units(told) == end;
+    match asked {
+        Some(it)
+            if caret == Some(it.end) && fits(told.start, it.start) && fits(told.end, it.end) =>
+        {
+            it.clone()
+        }
+        _ if told.is_empty() || caret == Some(told.end) => told,
+        _ => units(told.start)..units(told.end),
+    }
+}
+
 fn too_large() -> Error {
     let message = format!(
         "The text has over {} characters or {MOST_OBJECTS} parts. Give an element within it.",
@@ -233,11 +256,17 @@ impl Look {
         let calls = parts.iter().flat_map(|Part { id, .. }| {
             [method(id, TEXT, "GetSelection", &0), property(id, TEXT, "CaretOffset")]
         });
-        let own = |[selection, caret]: &[Answer; 2]| {
-            let ends = selection.value::<(i32, i32)>().filter(|(a, b)| a != b && *a.min(b) >= 0);
-            (ends.map(|(a, b)| a.min(b) as usize..a.max(b) as usize), caret.count())
+        let own = |(part, [selection, caret]): (&Part, &[Answer; 2])| {
+            let ends = selection.value::<(i32, i32)>().map(|(a, b)| (a.min(b), a.max(b)));
+            let mut range = ends.map_or(0..0, |(a, b)| a.max(0) as usize..b.max(0) as usize);
+            if self.toolkit == Toolkit::Chromium {
+                let asked = self.selected.as_ref().filter(|(id, _)| *id == part.id);
+                range = unshifted(&part.text, range, caret.count(), asked.map(|it| &it.1));
+            }
+            (Some(range).filter(|range| !range.is_empty()), caret.count())
         };
-        let own: Vec<_> = self.peer.ask(calls.collect())?.as_chunks().0.iter().map(own).collect();
+        let answers = self.peer.ask(calls.collect())?;
+        let own: Vec<_> = parts.iter().zip(answers.as_chunks().0).map(own).collect();
         Ok(Some(Document { selection: flat.selection(&own), text: flat.text }))
     }
 
@@ -255,6 +284,7 @@ impl Look {
 
     pub(super) fn select_text(&mut self, id: &ElementId, range: &Range<usize>) -> Result<bool> {
         let Some((id, start, end)) = self.locate(id, range)? else { return Ok(false) };
+        self.selected = Some((id.clone(), start as usize..end as usize));
         // Placing the caret ends the old selection, and GTK adds none while there is one.
         let placed = self.peer.act(method(&id, TEXT, "SetCaretOffset", &start))?;
         if start == end {
@@ -311,6 +341,14 @@ mod tests {
         assert_eq!(flat.locate(&(0..16)), None);
         let own = [(Some(0..2), Some(1)), (Some(6..9), None), (Some(0..1), Some(1)), (None, None)];
         assert_eq!(flat.selection(&own), Some(9..14));
+    }
+
+    #[test]
+    fn a_selection_behind_emoji_is_where_chromium_really_has_it() {
+        let text = "😀😀abcdefgh";
+        assert_eq!(unshifted(text, 2..4, Some(6), None), 4..6);
+        assert_eq!(unshifted(text, 2..4, Some(4), Some(&(1..2))), 2..4);
+        assert_eq!(unshifted(text, 0..1, Some(2), Some(&(1..2))), 1..2);
     }
 
     proptest! {

@@ -42,6 +42,8 @@ pub(super) struct Look {
     pub families: HashMap<ElementId, Vec<ElementId>>,
     /// How many more elements to fetch one by one before the whole cache is the cheaper way.
     pub until_cache: Option<usize>,
+    /// The selection that this look last asked for, in an object's own offsets.
+    pub selected: Option<(ElementId, Range<usize>)>,
 }
 
 impl Look {
@@ -73,6 +75,7 @@ impl Look {
             raw,
             families,
             until_cache: None,
+            selected: None,
         };
         look.fetch(&frames)?;
         let boxes = look.peer.ask(frames.iter().map(|id| look.ask_extents(id)).collect())?;

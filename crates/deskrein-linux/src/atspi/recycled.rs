@@ -67,6 +67,22 @@ impl Look {
         Ok(answers[0].property().zip(answers[1].property()))
     }
 
+    /// Rows out of view keep the bounds that they last had, so only a hit test finds one in view.
+    fn widget_in_view(&self, view: &View, area: Rect) -> Result<Option<usize>> {
+        for down in [0, 5, 11] {
+            let at = (area.center().x, area.center().y + down, WINDOW);
+            let call = method(&view.list, COMPONENT, "GetAccessibleAtPoint", &at);
+            let mut hit = self.peer.ask_one(call)?.element();
+            while let Some(id) = hit.filter(|id| *id != view.list) {
+                match view.widgets.iter().position(|widget| *widget == id) {
+                    None => hit = self.parent(&id)?,
+                    found => return Ok(found),
+                }
+            }
+        }
+        Ok(None)
+    }
+
     fn view(&mut self, id: &ElementId) -> Result<Option<View>> {
         self.fetch(std::slice::from_ref(id))?;
         let (mut list, mut header) = (id.clone(), None);
@@ -86,31 +102,31 @@ impl Look {
         let (Some((length, now)), Some(area)) = (scrolled, self.own_box(&view.list)?) else {
             return Ok(Some(view));
         };
-        // Rows out of view keep the bounds that they last had, so only a hit test finds one in view.
-        let at = (area.center().x, area.center().y, WINDOW);
-        let mut hit = self
-            .peer
-            .ask_one(method(&view.list, COMPONENT, "GetAccessibleAtPoint", &at))?
-            .element();
-        while let Some(inner) = hit.take_if(|id| !view.widgets.contains(id)) {
-            hit = if inner == view.list { None } else { self.parent(&inner)? };
-        }
-        let widget = view.widgets.iter().position(|id| Some(id) == hit.as_ref());
-        let sample = &view.widgets[widget.unwrap_or(0)];
-        let own = self.own_box(sample)?.unwrap_or(area);
-        let height = f64::from(own.height());
+        let widget = self.widget_in_view(&view, area)?;
+        let first = widget.unwrap_or(0).saturating_sub(PINNED);
+        let near = view.widgets[first..].iter().take(4 * PINNED).map(|id| self.ask_extents(id));
+        let near: Vec<_> = self.peer.ask(near.collect())?.iter().map(extents).collect();
+        // A row's bounds lack its padding, so its height is the way to the next.
+        let mut steps: Vec<i32> =
+            near.windows(2).filter_map(|pair| Some(pair[1]?.top - pair[0]?.top)).collect();
+        steps.retain(|step| *step > 0);
+        steps.sort_unstable();
+        let height = f64::from(steps.get(steps.len() / 2).copied().unwrap_or(1));
         if length % height != 0.0 {
             let message = "The list makes its rows only as they come into view, and they differ in \
                            height, so they cannot be numbered. Use Snapshot and Scroll.";
             return Err(Error::unsupported(message));
         }
-        let top = now.floor() + f64::from(own.top - area.top);
         (view.rows, view.present) = ((length / height) as usize, 0..0);
-        // Anything else is a view that has yet to be laid out where its bar now is.
-        if let Some(widget) = widget.filter(|_| top >= 0.0 && top % height == 0.0) {
-            let row = (top / height) as usize;
-            view.present = around(widget, view.widgets.len(), row, view.rows);
-            view.first = (widget + view.present.start).saturating_sub(row);
+        if let Some((widget, own)) = widget.and_then(|widget| Some((widget, near[widget - first]?)))
+        {
+            let middle = now.floor() + f64::from(own.center().y - area.top);
+            // Anything else is a view that has yet to be laid out where its bar now is.
+            if (middle % height - height / 2.0).abs() <= 2.0 {
+                let row = (middle / height) as usize;
+                view.present = around(widget, view.widgets.len(), row, view.rows);
+                view.first = (widget + view.present.start).saturating_sub(row);
+            }
         }
         Ok(Some(view))
     }

@@ -1,6 +1,7 @@
 //! What Windows' numbers mean and what to do about them, apart from the calls that fetch them.
 
 pub mod access;
+pub mod clipboard;
 pub mod controls;
 pub mod coordinates;
 pub mod keys;

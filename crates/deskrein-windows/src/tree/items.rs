@@ -158,7 +158,7 @@ impl Item {
     }
 
     /// How many columns its list view shows.
-    fn columns(self) -> Result<usize> {
+    pub fn columns(self) -> Result<usize> {
         let report = controls::kind(self.control) == Control::ListView
             && self.control.style() & LVS_TYPEMASK == LVS_REPORT;
         let header = if report {

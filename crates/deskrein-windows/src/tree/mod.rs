@@ -5,6 +5,7 @@
 //! window for a provider of its own, UI Automation first and then Active Accessibility.
 
 mod controls;
+mod document;
 mod handoff;
 mod items;
 mod listen;
@@ -14,6 +15,7 @@ mod operate;
 mod patterns;
 mod report;
 mod serve;
+mod table;
 mod uia;
 mod wake;
 
@@ -281,6 +283,14 @@ impl Reader {
         target: &Found<Element>,
         action: &Action,
     ) -> Result<Option<&'static str>> {
+        match action {
+            Action::SelectText(range) => return document::change(target, self.window, range, None),
+            Action::ReplaceText(range, text) => {
+                return document::change(target, self.window, range, Some(text));
+            }
+            Action::SelectRow(row) => return table::select_row(target, *row),
+            _ => {}
+        }
         match &target.element {
             Element::Window(window) => match (
                 operate::control(*window, &target.node, action)?,

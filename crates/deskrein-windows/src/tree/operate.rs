@@ -21,10 +21,10 @@ use crate::system::refused;
 
 const MOST_SCROLL_STEPS: usize = 500;
 
-type Route = Result<Option<&'static str>>;
+pub type Route = Result<Option<&'static str>>;
 
 /// Does an action whose messages may run the app's handlers.
-fn by(
+pub fn by(
     route: &'static str,
     window: Hwnd,
     call: impl FnOnce() -> Result<()> + Send + 'static,
@@ -47,7 +47,7 @@ fn notify(control: Hwnd, notice: u32) -> Result<()> {
 }
 
 /// Messages get past what stops a person, so that is checked here.
-fn check_usable(window: Hwnd, node: &Node) -> Result<()> {
+pub fn check_usable(window: Hwnd, node: &Node) -> Result<()> {
     if node.is(States::DISABLED) || !window.top().is_enabled() {
         let message = "The control is disabled, or its window waits for a dialog.";
         return Err(Error::new(Code::ElementNotActionable, message));
@@ -239,6 +239,13 @@ pub fn item(Item { control, place }: Item, node: &Node, action: &Action) -> Rout
         }
         (Control::ListView, Place::Index(row) | Place::Cell(row, _), Action::ScrollIntoView) => {
             one("LVM_ENSUREVISIBLE", LVM_ENSUREVISIBLE, row, 0)
+        }
+        (Control::ListView, Place::Index(row), Action::Edit)
+            if control.style() & LVS_EDITLABELS != 0 =>
+        {
+            focus(control)?;
+            one("LVM_ENSUREVISIBLE", LVM_ENSUREVISIBLE, row, 0)?;
+            one("LVM_EDITLABEL", LVM_EDITLABELW, row, 0)
         }
         // Unlike `TCM_SETCURSEL`, this tells the app. Tabs that look like buttons ignore it.
         (Control::Tabs, Place::Index(index), _) if select && control.style() & TCS_BUTTONS == 0 => {

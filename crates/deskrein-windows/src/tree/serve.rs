@@ -10,7 +10,7 @@ use deskrein_core::{Code, ElementId, Error, Point, Result, States};
 use serde::Serialize;
 use windows::Win32::System::Threading::{GetCurrentProcess, PROCESS_SYNCHRONIZE, TerminateProcess};
 
-use super::{Element, Reader, report};
+use super::{Element, Reader, report, table};
 use crate::catalog::{Catalog, Found};
 use crate::system::com::Apartment;
 use crate::system::hwnd::Hwnd;
@@ -103,6 +103,19 @@ fn answer(catalog: &mut Catalog<Reader>, question: Question) -> Result<serde_jso
             }
             _ => json(None::<String>),
         },
+        Question::Document(id) => match catalog.live(&id)? {
+            Some(found) if !found.node.is(States::PASSWORD) => {
+                json(catalog.source.document(&found)?)
+            }
+            _ => json(None::<()>),
+        },
+        Question::Grid(id) => match catalog.live(&id)? {
+            Some(found) => json(table::grid(&found.element)?),
+            None => json(None::<()>),
+        },
+        Question::Cells(id, rows, columns) => {
+            json(table::cells(catalog, &id, &rows, columns, Instant::now() + BULK_TIME)?)
+        }
         Question::Perform(id, action) => json(perform(catalog, &id, &action)?),
     }
 }

@@ -8,11 +8,14 @@ pub mod protocol;
 #[cfg(test)]
 pub mod tests;
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use deskrein_core::backend::{Action, Children, Details, Hit, Performed, Span, WindowTree};
+use deskrein_core::backend::{
+    Action, Cell, Children, Details, Document, Grid, Hit, Performed, Span, WindowTree,
+};
 use deskrein_core::{
     Cancel, Code, Delivery, ElementId, Error, Node, Point, Result, Window, WindowId,
 };
@@ -140,6 +143,23 @@ impl WindowTree for Look {
 
     fn text(&mut self, id: &ElementId, limit: usize) -> Result<Option<String>> {
         self.ask(Question::Text(id.clone(), limit))
+    }
+
+    fn document(&mut self, id: &ElementId) -> Result<Option<Document>> {
+        self.ask(Question::Document(id.clone()))
+    }
+
+    fn grid(&mut self, id: &ElementId) -> Result<Option<Grid>> {
+        self.ask(Question::Grid(id.clone()))
+    }
+
+    fn cells(
+        &mut self,
+        table: &ElementId,
+        rows: &[usize],
+        columns: Range<usize>,
+    ) -> Result<Vec<Vec<Cell>>> {
+        self.ask(Question::Cells(table.clone(), rows.to_vec(), columns))
     }
 
     fn perform(&mut self, node: &Node, action: &Action) -> Result<Performed> {

@@ -1,6 +1,7 @@
 //! What the server and a worker say to each other, one line of JSON at a time.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::ops::Range;
 
 use deskrein_core::backend::{Action, Span};
 use deskrein_core::{ElementId, Point, Result, WindowId};
@@ -19,6 +20,9 @@ pub enum Question {
     ChildIndexAt(ElementId, Point),
     Hit(Point),
     Text(ElementId, usize),
+    Document(ElementId),
+    Grid(ElementId),
+    Cells(ElementId, Vec<usize>, Range<usize>),
     Perform(ElementId, Action),
 }
 

@@ -3,7 +3,7 @@
 use windows::Win32::Foundation::{COLORREF, RECT};
 use windows::Win32::Graphics::Gdi::*;
 
-use crate::app::model::{Key, Kind, Model, Rect, model};
+use crate::app::model::{Key, Kind, Model, Node, Rect, model};
 use crate::app::ui::{font, scaled};
 use crate::app::wnd::Wnd;
 
@@ -31,7 +31,7 @@ pub fn paint_window(wnd: Wnd, window: Key) {
 pub fn paint_canvas(wnd: Wnd, canvas: Key) {
     let [.., width, height] = wnd.client_on_screen();
     let painter = Painter::begin(wnd);
-    painter.canvas([0, 0, width, height], model()[canvas].colour);
+    painter.canvas([0, 0, width, height], &model()[canvas]);
 }
 
 /// The device context of one `WM_PAINT`.
@@ -56,7 +56,7 @@ impl Painter {
         let (node, rect @ [x, y, width, height]) = (&model[key], model.client_rect(key));
         let mark = |marks: [&str; 2]| format!("{} {}", marks[usize::from(node.on)], node.name);
         let (face, text) = match node.kind {
-            Kind::Canvas => return self.canvas(rect, node.colour),
+            Kind::Canvas => return self.canvas(rect, node),
             Kind::Window => return self.fill(rect, BACKGROUND),
             Kind::Slider => {
                 self.fill([x, y + height / 2, width, scaled(2)], GREY);
@@ -90,9 +90,13 @@ impl Painter {
         }
     }
 
-    fn canvas(&self, rect @ [x, y, width, height]: Rect, colour: Option<Colour>) {
-        if let Some(colour) = colour {
-            return self.fill(rect, colour);
+    fn canvas(&self, rect @ [x, y, width, height]: Rect, node: &Node) {
+        if let Some(colour) = node.colour {
+            self.fill(rect, colour);
+            let text: Vec<_> = node.text.encode_utf16().collect();
+            // SAFETY: the context is live, and the text is a local.
+            let _ = unsafe { TextOutW(self.paint.hdc, x + scaled(200), y + scaled(160), &text) };
+            return;
         }
         let mut state = 0x9e37_79b9_u32;
         let xorshift = |_| {

@@ -1,6 +1,7 @@
 //! UI Automation's control view. Each call fetches all properties of its elements at once.
 
 mod cached;
+mod grid;
 mod siblings;
 
 use std::collections::{HashMap, HashSet};
@@ -184,13 +185,18 @@ impl Client {
             std::thread::sleep(BROWSER_HIT_TIME);
         }
         // The element there may go while it is being fetched.
-        let mut next = match hit()?.map_or_else(hit, |raw| Ok(Some(raw)))? {
+        let next = match hit()?.map_or_else(hit, |raw| Ok(Some(raw)))? {
             Some(raw) => {
                 // SAFETY: takes only objects.
                 answered(unsafe { self.walker.NormalizeElementBuildCache(&raw, &self.one) })?
             }
             None => None,
         };
+        self.path_down_to(next)
+    }
+
+    /// The elements from a child of the window down to `next`, whose properties are cached.
+    fn path_down_to(&self, mut next: Option<IUIAutomationElement>) -> Result<Vec<Found>> {
         let mut path = Vec::new();
         while let Some(raw) = next.filter(|_| path.len() < 200) {
             let found = self.found(raw.clone())?;

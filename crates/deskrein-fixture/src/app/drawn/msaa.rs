@@ -100,7 +100,7 @@ fn role(kind: Kind) -> u32 {
         Kind::Radio => ROLE_SYSTEM_RADIOBUTTON,
         Kind::Combobox => ROLE_SYSTEM_COMBOBOX,
         Kind::Slider => ROLE_SYSTEM_SLIDER,
-        Kind::List | Kind::Rows => ROLE_SYSTEM_LIST,
+        Kind::List | Kind::Rows | Kind::Table => ROLE_SYSTEM_LIST,
         Kind::Row | Kind::Option => ROLE_SYSTEM_LISTITEM,
         Kind::Scroll => ROLE_SYSTEM_PANE,
         Kind::Menubar => ROLE_SYSTEM_MENUBAR,

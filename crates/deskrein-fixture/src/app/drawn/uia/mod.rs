@@ -152,7 +152,7 @@ fn control_type(kind: Kind) -> UIA_CONTROLTYPE_ID {
         Kind::Radio => UIA_RadioButtonControlTypeId,
         Kind::Combobox => UIA_ComboBoxControlTypeId,
         Kind::Slider => UIA_SliderControlTypeId,
-        Kind::List | Kind::Rows => UIA_ListControlTypeId,
+        Kind::List | Kind::Rows | Kind::Table => UIA_ListControlTypeId,
         Kind::Row | Kind::Option => UIA_ListItemControlTypeId,
         Kind::Scroll => UIA_PaneControlTypeId,
         Kind::Menubar => UIA_MenuBarControlTypeId,

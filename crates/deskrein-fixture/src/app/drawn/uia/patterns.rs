@@ -20,7 +20,7 @@ pub fn of(kind: Kind) -> Vec<UIA_PATTERN_ID> {
         Kind::Combobox => &[UIA_ValuePatternId, UIA_ExpandCollapsePatternId],
         Kind::Menu => &[UIA_ExpandCollapsePatternId],
         Kind::Slider => &[UIA_RangeValuePatternId],
-        Kind::Scroll | Kind::List | Kind::Rows => &[UIA_ScrollPatternId],
+        Kind::Scroll | Kind::List | Kind::Rows | Kind::Table => &[UIA_ScrollPatternId],
         _ => &[],
     };
     [own, &[UIA_ScrollItemPatternId]].concat()

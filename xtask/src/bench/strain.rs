@@ -127,7 +127,7 @@ pub fn stopped_app(bench: &Bench) -> Result<Table> {
 }
 
 /// A window that is shown may still be laying itself out.
-fn wait_for_quiet(app: &Fixture) {
+pub fn wait_for_quiet(app: &Fixture) {
     let period = Duration::from_millis(300);
     deskrein_lab::wait_until("the app to rest", || {
         process::busy_during(app.pid(), period) < period / 20

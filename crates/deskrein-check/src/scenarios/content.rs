@@ -91,7 +91,11 @@ pub fn painted_text_is_found_and_clicked(s: &mut Stage) {
     let pad = scenes::control("canvas", "pad", "Pad", [20, 20, 520, 380], more);
     s.show(vec![scenes::window("main", "Lab canvas", [60, 60, 560, 420], vec![pad])]);
     let wait = |text| json!({"condition": "text", "text": text, "use_ocr": true, "timeout": 60});
-    s.ok("WaitFor", wait("launch rocket"));
+    let first = s.call("WaitFor", wait("launch rocket"));
+    if s.desktop.is_shared() && first.trailer("code") == Some("ACTION_NOT_SUPPORTED") {
+        crate::skip(first.line(""));
+    }
+    first.ok();
     s.ok("Find", json!({"text": "Launch"})).has("0 match");
     let button = s.ok("Find", json!({"text": "Launch", "use_ocr": true})).ref_of("Launch rocket");
     assert_eq!(s.ok("Snapshot", json!({"use_ocr": true})).ref_of("\"Launch rocket\""), button);

@@ -332,9 +332,11 @@ impl Act<'_> {
             self.type_into(&mut focus, &TypeRequest { clear: false, ..typing })?;
             // It drops what the app offers to complete the text with; with no text it empties the cell.
             self.press_focused(&mut focus, &[Key::Delete])?;
-            if !value.is_empty() {
-                self.press_focused(&mut focus, &[Key::Enter])?;
-            }
+            // LibreOffice gives the old text of a cell for as long as its cursor stays there.
+            self.press_focused(
+                &mut focus,
+                &[if value.is_empty() { Key::Down } else { Key::Enter }],
+            )?;
         } else if let Some(field) = field {
             // No Enter, which would send the form that it may be in.
             let mut focus = self.focus_gently(field)?;

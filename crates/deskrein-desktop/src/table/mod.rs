@@ -76,15 +76,19 @@ impl Desktop<'_> {
         })
     }
 
-    /// `element` as a table; for a row or cell, the table that it is in.
-    pub(crate) fn rows_of(&self, element: Element) -> Result<Rows> {
+    /// `element` as a table; for a row or cell the table that it is in, and for a frame that in it.
+    pub(crate) fn rows_of(&self, mut element: Element) -> Result<Rows> {
         let role = element.node.role;
         match element.ancestors.iter().find(|above| above.role.is_collection()) {
             Some(table) if role.is_item() => Rows::open(self.relative(&element, &table.id)?),
             _ if role.is_control() || matches!(role, Role::Text | Role::Heading | Role::Image) => {
                 Err(Error::unsupported(format!("{element} is no table or list.")))
             }
-            _ => Rows::open(element),
+            _ if role.is_collection() => Rows::open(element),
+            _ => match rows::framed(&mut element)? {
+                Some(table) => Rows::open(self.relative(&element, &table)?),
+                None => Rows::open(element),
+            },
         }
     }
 
@@ -173,7 +177,9 @@ impl Desktop<'_> {
                     cells.iter().rposition(|cell| !cell.text.is_empty()).map_or(0, |at| at + 1);
                 any_selected |= line.split('|').next().is_some_and(|number| number.ends_with('*'));
                 (next, widest) = (next + 1, widest.max(used));
-                let _ = write!(lines, "\n{line}");
+                if used > 0 || !rows.grid.sheet {
+                    let _ = write!(lines, "\n{line}");
+                }
             }
             if std::mem::take(&mut ended) {
                 break;

@@ -87,11 +87,36 @@ fn look_inside(tree: &mut dyn WindowTree, rows: &mut [Vec<Cell>]) -> Result<()> 
         }
     }
     found.sort();
+    // An icon often bears the name of the text beside it.
+    found.dedup_by(|a, b| (a.0, &a.2) == (b.0, &b.2));
     for (cell, _, text) in found {
         let whole = &mut cells[cell].text;
         whole.extend([if whole.is_empty() { "" } else { " " }, &text]);
     }
     Ok(())
+}
+
+/// The one table or list that a mere frame holds.
+pub(super) fn framed(element: &mut Element) -> Result<Option<ElementId>> {
+    let mut level = vec![element.node.id.clone()];
+    for _ in 0..DEEPEST {
+        let (tables, others): (Vec<Node>, Vec<Node>) = families(&mut *element.tree, &level, FEW)?
+            .into_iter()
+            .flatten()
+            .partition(|it| it.role.is_collection());
+        match &tables[..] {
+            [] if others.len() <= FEW && !others.iter().any(|it| it.role.is_item()) => {
+                level = others
+                    .into_iter()
+                    .filter(|it| it.child_count != Some(0))
+                    .map(|it| it.id)
+                    .collect();
+            }
+            [only] => return Ok(Some(only.id.clone())),
+            _ => break,
+        }
+    }
+    Ok(None)
 }
 
 impl Rows {

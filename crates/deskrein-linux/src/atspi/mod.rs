@@ -13,8 +13,8 @@ mod nodes;
 mod quirks;
 mod recycled;
 mod roles;
-mod toplevels;
 mod table;
+mod toplevels;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};

@@ -14,6 +14,7 @@ use super::look::Look;
 const WIDGETS: usize = 200;
 /// The focused and the selected row keep their widgets, however far away they are.
 const PINNED: usize = 2;
+const DEEPEST: usize = 8;
 
 struct View {
     list: ElementId,
@@ -68,7 +69,16 @@ impl Look {
     }
 
     /// Rows out of view keep the bounds that they last had, so only a hit test finds one in view.
-    fn widget_in_view(&self, view: &View, area: Rect) -> Result<Option<usize>> {
+    fn widget_in_view(&mut self, view: &View, area: Rect) -> Result<Option<usize>> {
+        // The test finds nothing where the widget at the point has never been asked for.
+        let boxes = self.peer.ask(view.widgets.iter().map(|id| self.ask_extents(id)).collect())?;
+        let middle = Rect::sized(area.left, area.center().y, area.width(), 12);
+        let is_there = |own| extents(own).is_some_and(|own| own.intersect(middle).is_some());
+        let there = view.widgets.iter().zip(&boxes).filter(|(_, own)| is_there(own));
+        let mut level: Vec<ElementId> = there.map(|(id, _)| id.clone()).collect();
+        for _ in 0..DEEPEST {
+            level = self.children_of(&level)?;
+        }
         for down in [0, 5, 11] {
             let at = (area.center().x, area.center().y + down, WINDOW);
             let call = method(&view.list, COMPONENT, "GetAccessibleAtPoint", &at);

@@ -83,7 +83,7 @@ impl Act<'_> {
         let saved =
             restore.then(|| clipboard.save(self.desktop.cancel)).transpose().map_err(|error| {
                 let message =
-                    format!("Nothing was pasted, as the clipboard could not be saved: {error}");
+                    format!("Nothing was pasted, as the clipboard could not be saved: {error} With restore_clipboard=false a paste replaces it.");
                 Error { message, ..error }
             })?;
         self.permit.check()?;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use deskrein_core::backend::{Action, Cell, Span};
 use deskrein_core::text::quote_start;
 use deskrein_core::{
-    Button, Code, Delivery, Direction, ElementId, Error, Key, Permit, Result, Role, States,
+    Button, Code, Delivery, Direction, ElementId, Error, Key, Node, Permit, Result, Role, States,
 };
 
 use super::focus::{Focus, not_actionable};
@@ -239,11 +239,15 @@ impl Act<'_> {
         Ok(beside.nodes.iter().any(|it| it.role == Role::Group && it.is(States::MULTILINE)))
     }
 
-    /// The field that is `cell` or lies in it for good.
-    fn field_in(&self, cell: &mut Element) -> Result<Option<ElementId>> {
+    /// The first element that is `wanted`, of `cell` and those in it.
+    fn part_of(
+        &self,
+        cell: &mut Element,
+        wanted: impl Fn(&Node) -> bool,
+    ) -> Result<Option<ElementId>> {
         let mut level = vec![cell.node.clone()];
         for _ in 0..4 {
-            if let Some(field) = level.iter().find(|node| node.is(States::EDITABLE)) {
+            if let Some(field) = level.iter().find(|node| wanted(node)) {
                 return Ok(Some(field.id.clone()));
             }
             let spans: Vec<Span> = level
@@ -293,6 +297,14 @@ impl Act<'_> {
         let window = cell.window.clone();
         self.bring_to_keys(&window)?;
         if self.perform(cell, &[Action::Edit])?.is_none() {
+            let acts = |it: &Node| {
+                it.is(States::CHECKABLE) || (it.role.is_control() && !it.role.is_item())
+            };
+            if self.part_of(cell, acts)?.is_some() {
+                return Err(Error::unsupported(format!(
+                    "NOT_EDITABLE: {cell} holds a control and no text. Use Toggle, SetValue or Click on that."
+                )));
+            }
             self.perform(cell, &[Action::Focus])?;
             self.settle()?;
             self.click_once(cell)?;
@@ -315,7 +327,9 @@ impl Act<'_> {
         if let Some(route) = self.perform(&mut cell, &set)? {
             return Ok(route);
         }
-        let field = self.field_in(&mut cell)?.map(|id| self.desktop.relative(&cell, &id));
+        let field = self
+            .part_of(&mut cell, |it| it.is(States::EDITABLE))?
+            .map(|id| self.desktop.relative(&cell, &id));
         let mut field = field.transpose()?;
         if let Some(field) = &mut field
             && let Some(route) = self.perform(field, &set)?

@@ -82,18 +82,17 @@ impl Act<'_> {
     }
 
     /// Puts `new` in place of the selection of what has the `focus`, as a person would.
-    fn enter_text(&mut self, focus: &mut Focus, new: &str) -> Result<&'static str> {
+    fn enter_text(&mut self, focus: &mut Focus, new: &str) -> Result<String> {
         // As keys, a tab would leave the field and a line break might send it.
         if new.contains(['\t', '\n']) || new.chars().count() > MOST_TYPED {
-            return self
-                .paste_clips(focus, &[Clip::Text(new.into())], true)
-                .map(|_| "the clipboard");
+            let fate = self.paste_clips(focus, &[Clip::Text(new.into())], true)?;
+            return Ok(format!("a paste. {}", fate.trim_end_matches('.')));
         } else if new.is_empty() {
             self.press_focused(focus, &[Key::Backspace])?;
         } else {
             self.type_into(focus, &TypeRequest { clear: false, ..TypeRequest::replacing(new) })?;
         }
-        Ok("keys")
+        Ok("keys".into())
     }
 
     /// Presses `keys` if the `focus` is still where it was.
@@ -118,7 +117,7 @@ impl Act<'_> {
         }
         let mut focus = self.focus_kept(element)?;
         self.select_range(element, text, range)?;
-        self.enter_text(&mut focus, new).map(String::from)
+        self.enter_text(&mut focus, new)
     }
 }
 

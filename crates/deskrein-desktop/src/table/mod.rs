@@ -214,11 +214,10 @@ impl Desktop<'_> {
         }
         text.push_str(&lines);
         if grid.sheet && ended {
+            let (from, to) = (next + 1, next + BLOCK);
             let _ = write!(
                 text,
-                "\n[rows {}-{} are empty; offset reads further down]",
-                next + 1,
-                next + BLOCK
+                "\n[ends at a gap: rows {from}-{to} and the next {BAND} columns are empty; offset and column read past it]"
             );
         } else if !ended && (next < total || *uncounted) {
             let _ = write!(text, "\n[truncated: next offset={next}]");

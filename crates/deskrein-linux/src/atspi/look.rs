@@ -334,7 +334,15 @@ impl WindowTree for Look {
         }
         let mut texts = self.read_texts(ids, limit)?;
         self.withhold_masked(ids, &mut texts)?;
-        Ok(texts.pop().flatten())
+        match texts.pop().flatten() {
+            // A rich-text field on the web has its paragraphs as children.
+            Some(text)
+                if node.role == Role::TextBox && text.contains(super::document::EMBEDDED) =>
+            {
+                Ok(self.read_document(id)?.map(|whole| whole.text.chars().take(limit).collect()))
+            }
+            text => Ok(text),
+        }
     }
 
     fn announced_focus(&mut self) -> Result<Option<ElementId>> {

@@ -183,6 +183,7 @@ impl Look {
     pub(super) fn select_recycled(&mut self, id: &ElementId, row: usize) -> Result<bool> {
         let Some(view) = self.view(id)? else { return Ok(false) };
         let Some(widget) = view.widget(row) else { return Ok(false) };
+        self.peer.act(method(&view.list, SELECTION, "ClearSelection", &()))?;
         self.peer.act(method(&view.list, SELECTION, "SelectChild", &(widget as i32)))
     }
 }

@@ -20,6 +20,7 @@ use windows::Win32::UI::WindowsAndMessaging::*;
 use windows::core::{HSTRING, w};
 
 use crate::rules::clipboard::*;
+use crate::rules::text::with_crlf;
 use crate::system::deadline::Errands;
 use crate::system::hwnd::Hwnd;
 use crate::system::refused;
@@ -173,7 +174,7 @@ impl Board {
             let (plain, parent) = (WINDOW_STYLE(0), Some(HWND_MESSAGE));
             let window = CreateWindowExW(
                 WS_EX_LEFT,
-                w!("Message"),
+                w!("Static"),
                 None,
                 plain,
                 0,
@@ -212,8 +213,9 @@ impl Board {
     }
 }
 
-fn formats_of(clip: &Clip) -> Vec<Format> {
+fn formats_of(clip: &Clip, for_pasting: bool) -> Vec<Format> {
     match clip {
+        Clip::Text(text) if for_pasting => vec![(UNICODE_TEXT, wide_bytes(&with_crlf(text)))],
         Clip::Text(text) => vec![(UNICODE_TEXT, wide_bytes(text))],
         Clip::Html(html) => vec![(registered(HTML), html_bytes(html))],
         Clip::Png(png) => {
@@ -266,7 +268,8 @@ impl Clipboard for Board {
     }
 
     fn set(&self, clips: &[Clip], passing: bool) -> Result<Option<Signal>> {
-        let (formats, fetched) = (clips.iter().flat_map(formats_of).collect(), Signal::default());
+        let (formats, fetched) =
+            (clips.iter().flat_map(|clip| formats_of(clip, passing)).collect(), Signal::default());
         if !passing {
             return self.offer(formats, Vec::new(), fetched).map(|()| None);
         }
@@ -287,6 +290,12 @@ impl Clipboard for Board {
 
     fn save(&self, cancel: &Cancel) -> Result<Vec<RawFormat>> {
         with_open(cancel, |open| {
+            // SAFETY: takes a number.
+            let has = |format| unsafe { IsClipboardFormatAvailable(format) }.is_ok();
+            if has(registered("FileGroupDescriptorW")) && !has(FILES) {
+                let message = "It holds files that only their app can give, such as attachments.";
+                return Err(Error::unsupported(message));
+            }
             // SAFETY: takes a number.
             let next =
                 |&last: &u32| Some(unsafe { EnumClipboardFormats(last) }).filter(|it| *it != 0);

@@ -1,5 +1,6 @@
 //! Recognition of text by Windows.Media.Ocr, in the languages of the person's profile.
 
+use std::sync::Once;
 use std::time::Duration;
 
 use deskrein_core::backend::{Frame, Ocr, Word};
@@ -7,8 +8,8 @@ use deskrein_core::{Cancel, Code, Error, Rect, Result};
 use windows::Graphics::Imaging::{BitmapPixelFormat, SoftwareBitmap};
 use windows::Media::Ocr::OcrEngine;
 use windows::Storage::Streams::DataWriter;
+use windows::Win32::System::Com::CoIncrementMTAUsage;
 
-use crate::system::com::Apartment;
 use crate::system::deadline::Errands;
 use crate::system::refused;
 
@@ -59,7 +60,10 @@ fn read(engine: &OcrEngine, frame: &Frame, scale: u32) -> windows::core::Result<
 }
 
 fn recognise(frame: &Frame) -> Result<Vec<Word>> {
-    let _apartment = Apartment::multithreaded();
+    // The apartment must never end: that would unload the classes whose factories are cached.
+    static APARTMENT: Once = Once::new();
+    // SAFETY: takes nothing. A failure shows in the calls that follow.
+    APARTMENT.call_once(|| drop(unsafe { CoIncrementMTAUsage() }));
     let engine = OcrEngine::TryCreateFromUserProfileLanguages().map_err(|_| {
         Error::unsupported(
             "Windows has no OCR for the person's languages. Add one with optical character recognition \

@@ -9,7 +9,7 @@ use windows::Win32::UI::Accessibility::*;
 
 use super::{Client, Element, Found};
 use crate::rules::text::from_wide;
-use crate::tree::{self, answered};
+use crate::tree::{self, answered, present};
 
 const MOST_HEADERS: i32 = 256;
 /// The smallest spreadsheet has this many rows.
@@ -97,7 +97,7 @@ impl Client {
     ) -> Result<(Cell, Vec<Found>)> {
         let raw = match cells {
             // SAFETY: takes only indexes.
-            Cells::Grid(grid) => answered(unsafe { grid.GetItem(row as i32, column as i32) })?,
+            Cells::Grid(grid) => present(unsafe { grid.GetItem(row as i32, column as i32) })?,
             Cells::Items(items) => items.get(row).cloned(),
         };
         let Some(raw) = raw else { return Ok(Default::default()) };
@@ -110,7 +110,8 @@ impl Client {
         })?;
         let Some(Found { element: tree::Element::Uia(element), node, .. }) = self.update(&raw)?
         else {
-            return Ok(Default::default());
+            let message = format!("Row {} went away while it was read. Read it again.", row + 1);
+            return Err(Error::new(Code::StaleRef, message));
         };
         // SAFETY: takes only objects.
         let parent =

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use deskrein_lab::{Program, Site, Visit, wait_until};
+use deskrein_lab::{Program, Site, wait_until};
 
 use crate::stage::*;
 
@@ -63,7 +63,7 @@ app.exec_()";
 #[test]
 fn a_web_page_has_its_editor_and_tables_read_and_changed() {
     let desktop = Desktop::start(SMALL).unwrap();
-    let site = Site::start(|_| Visit::file("text/html", include_str!("content.html")));
+    let site = Site::start(|_| Site::file("text/html", include_str!("content.html")));
     let profile = format!("--user-data-dir={}", desktop.folder().join("profile").display());
     let page = format!("--app={}", site.url("/"));
     let flags = "--no-sandbox --test-type --no-first-run --disable-gpu --disable-sync \

@@ -20,7 +20,7 @@ pub(crate) const WIDEST: usize = 48;
 pub(crate) const BLOCK: usize = 25;
 /// The same for a spreadsheet's columns.
 const BAND: usize = 8;
-/// How long one page may take before it ends early.
+/// How long one page may take after its first rows, before it ends early.
 const PAGE_TIME: Duration = Duration::from_secs(15);
 
 /// An element, or the one of its kind in a window.
@@ -152,17 +152,18 @@ impl Desktop<'_> {
     ) -> Result<Option<String>> {
         let TablePage { offset, limit, .. } = *page;
         let first = page.column.as_ref().map_or(Ok(0), |name| self.column_of(rows, name))?;
-        let end = Instant::now() + PAGE_TIME;
+        let mut end = None;
         let (mut lines, mut next, mut widest, mut ended) = (String::new(), offset, 0, false);
         let mut any_selected = false;
         while next - offset < limit
             && lines.len() < TEXT_LIMIT
-            && (next == offset || Instant::now() < end)
+            && end.is_none_or(|end| Instant::now() < end)
         {
             if next < rows.grid.rows && !rows.is_present(next) && !summon(rows, next)? {
                 return Ok(None);
             }
             let block = self.block(rows, next, limit - (next - offset), first)?;
+            end.get_or_insert_with(|| Instant::now() + PAGE_TIME);
             ended = block.is_empty();
             if ended {
                 break;

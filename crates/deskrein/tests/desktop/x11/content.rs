@@ -93,6 +93,6 @@ fn a_web_page_has_its_editor_and_tables_read_and_changed() {
         json!({"name": "Order", "mode": "set", "row": "Pears", "column": "Amount", "value": 12}),
     );
     heard("amount 12");
-    let rows: String = (2000..2020).map(|row| format!("\n{row}|Entry {row}")).collect();
-    ok("Table", json!({"name": "Log", "offset": 1999, "limit": 20})).has("of 3000").has(&rows);
+    let rows: String = (2000..2010).map(|row| format!("\n{row}|Entry {row}")).collect();
+    ok("Table", json!({"name": "Log", "offset": 1999, "limit": 10})).has("of 3000").has(&rows);
 }

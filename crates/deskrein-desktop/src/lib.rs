@@ -4,29 +4,37 @@
 mod act;
 mod apps;
 mod condition;
+mod content;
+mod document;
 mod limits;
+mod ocr;
 mod outline;
 mod picture;
 mod query;
 mod scene;
 mod seen;
 mod snapshot;
+mod table;
 mod target;
 mod windows;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use act::{Caret, ClickRequest, DragRequest, Manner, Outcome, ScrollRequest, TypeRequest};
+pub use act::{PasteRequest, RowChoice, TextEdit};
 pub use apps::WindowChange;
 pub use condition::{Condition, Expectation, Subject};
 use deskrein_core::backend::Backend;
 use deskrein_core::{Cancel, Point, Result, Signal};
+pub use document::Passage;
 pub use limits::AppLimits;
 use parking_lot::Mutex;
 pub use picture::{Area, Picture, PictureRequest};
 pub use query::{FindRequest, Predicate, Property};
 pub use seen::{Ref, Seen};
 pub use snapshot::SnapshotRequest;
+pub use table::{TablePage, TableReading, Whereabouts};
 pub use target::{ElementTarget, Loc, Selector, Target};
 
 /// The bytes of text that a listing keeps under by default: about 10,000 tokens with its header.
@@ -37,7 +45,8 @@ const RECHECK: Duration = Duration::from_millis(250);
 
 /// One connected desktop, shared by all clients.
 pub struct Screen {
-    backend: Backend,
+    backend: Arc<Backend>,
+    recognised: Arc<ocr::Recognised>,
     /// Our last click, so that the next does not make it a double click by accident.
     last_click: Mutex<Option<(Instant, Point)>>,
 }
@@ -45,7 +54,7 @@ pub struct Screen {
 impl Screen {
     /// The desktop that `backend` presents.
     pub fn new(backend: Backend) -> Self {
-        Self { backend, last_click: Mutex::default() }
+        Self { backend: backend.into(), recognised: Arc::default(), last_click: Mutex::default() }
     }
 }
 
@@ -56,12 +65,13 @@ pub struct Desktop<'a> {
     backend: &'a Backend,
     seen: &'a Seen,
     cancel: &'a Cancel,
+    by_ocr: bool,
 }
 
 impl<'a> Desktop<'a> {
     /// `screen` for a client that has been shown `seen`, in a call that `cancel` ends.
     pub fn new(screen: &'a Screen, seen: &'a Seen, cancel: &'a Cancel) -> Self {
-        Self { screen, backend: &screen.backend, seen, cancel }
+        Self { screen, backend: &screen.backend, seen, cancel, by_ocr: false }
     }
 
     /// Calls `look` now and after each event until it gives something or `patience` is over.

@@ -146,11 +146,20 @@ impl Page {
     }
 
     fn mark_truncated(&mut self, children: usize) {
-        if children > 0 {
+        if children >= Reach::SHEET {
+            self.text.push_str(" [Table reads its cells]");
+        } else if children > 0 {
             self.truncated = true;
             let _ = write!(self.text, " [truncated: {children} children not shown]");
         }
     }
+}
+
+/// Whether a window has no lines, or none but for pictures and canvases.
+fn is_only_drawn(outline: &Outline, rows: &[Row]) -> bool {
+    let role = |row: &Row| outline.entries[row.index].node.role;
+    rows.iter()
+        .all(|row| matches!(role(row), Role::Canvas | Role::Image | Role::Document | Role::Group))
 }
 
 /// The rows of all outlines, before paging.
@@ -323,7 +332,12 @@ impl Desktop<'_> {
                 page.mark_truncated(outline.entries[0].unread);
             }
             if outline.entries.len() == 1 && request.root.is_none() {
-                page.text.push_str("\n  [empty: the app describes nothing in this window. Use Screenshot and Click with loc]");
+                page.text.push_str(match self.by_ocr {
+                    true => "\n  [empty: no text was recognised. Use Screenshot and Click with loc]",
+                    false => "\n  [empty: the app describes nothing in this window. Use use_ocr=true, or Screenshot and Click with loc]",
+                });
+            } else if request.root.is_none() && is_only_drawn(outline, rows) {
+                page.text.push_str("\n  [use_ocr=true reads text that is only drawn]");
             }
             let before = page.shown;
             page.add(outline, part, self.seen, byte_limit)?;
@@ -348,6 +362,9 @@ impl Desktop<'_> {
         }
         for (window, error) in scene.unreadable.iter().filter(|_| offset == 0) {
             let _ = write!(page.text, "\n{}\n  [no tree: {error}]", windows::line(window));
+            if error.code == Code::TreeUnreadable && !self.by_ocr {
+                page.text.push_str("\n  [use_ocr=true reads its text from the pixels]");
+            }
         }
 
         let next = next.min(total);

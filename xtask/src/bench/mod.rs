@@ -4,6 +4,7 @@
 //! one, list it in [`SECTIONS`].
 
 mod browser;
+mod content;
 #[cfg(target_os = "linux")]
 mod fleet;
 mod http;
@@ -34,6 +35,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("peers", side_by_side::run),
     ("actions", strain::actions),
     ("large", strain::large_windows),
+    ("table", content::far_rows),
     ("stopped", strain::stopped_app),
     #[cfg(any(target_os = "linux", windows))]
     ("take-back", take_back::run),

@@ -84,6 +84,23 @@ const ON_FIXTURE: &[Check] = &[
         "A picture shows the window, and a point in it is hit.",
         screen::pictures,
     ),
+    Check::new("table", "Rows far out of view are read, and one is selected.", |t| {
+        t.play(content::far_rows_are_read_and_one_is_selected);
+    }),
+    Check::new(
+        "text",
+        "A passage is selected and replaced, and a paste spares the clipboard.",
+        |t| {
+            t.borrow_clipboard();
+            t.play(content::a_passage_is_selected_and_replaced);
+            t.play(content::a_paste_leaves_the_clipboard_as_it_was);
+        },
+    ),
+    Check::new("ocr", "Text that is only painted is found and clicked.", |t| {
+        t.need(Need::Positions);
+        t.need(Need::NotWine("Wine has no Windows.Media.Ocr."));
+        t.play(content::painted_text_is_found_and_clicked);
+    }),
     Check::new(
         "waiting",
         "A wait ends when the app changes, and an action tells what changed.",

@@ -10,6 +10,7 @@ pub mod app;
 pub mod change;
 pub mod click;
 pub mod clipboard;
+pub mod content;
 pub mod controls;
 pub mod form;
 pub mod keys;

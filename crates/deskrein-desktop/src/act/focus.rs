@@ -156,7 +156,7 @@ impl Act<'_> {
         self.keys_reach(Some(&window), field, point)
     }
 
-    fn focused_in(&self, window: &Window) -> Result<Option<Element>> {
+    pub(super) fn focused_in(&self, window: &Window) -> Result<Option<Element>> {
         let family = self.desktop.stack()?.family(window);
         self.field_of(&self.desktop.read_scene(&family, Reach::VISIBLE)?.answering()?)
     }
@@ -171,7 +171,7 @@ impl Act<'_> {
     }
 
     /// Fails unless keys now go to `window` or one of its dialogs.
-    fn keys_reach(
+    pub(super) fn keys_reach(
         &mut self,
         window: Option<&Window>,
         field: Option<Element>,

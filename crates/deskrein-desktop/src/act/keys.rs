@@ -229,7 +229,7 @@ impl Act<'_> {
         Ok(typed)
     }
 
-    fn press_in(
+    pub(super) fn press_in(
         &self,
         hands: &mut Hands,
         focus: &mut Focus,

@@ -7,9 +7,12 @@ mod focus;
 mod hands;
 mod keyless;
 mod keys;
+mod paste;
 mod pointer;
 mod ready;
 mod reveal;
+mod table;
+mod text;
 mod unplaced;
 
 use std::fmt::Write;
@@ -18,7 +21,10 @@ use std::time::{Duration, Instant};
 use deskrein_core::backend::{Details, Subscription};
 use deskrein_core::{Code, Delivery, Error, Permit, Result, Signal, Window};
 pub use keys::{Caret, TypeRequest};
+pub use paste::PasteRequest;
 pub use pointer::{ClickRequest, DragRequest, ScrollRequest};
+pub use table::RowChoice;
+pub use text::TextEdit;
 
 use crate::Desktop;
 use crate::condition::Expectation;

@@ -32,7 +32,7 @@ fn distance(bounds: Rect, view: Rect, vertical: bool) -> Option<i32> {
 }
 
 /// The scroll bars of `area`: its children, or theirs.
-fn scroll_bars(element: &mut Element, area: &Node) -> Result<Vec<Node>> {
+pub(super) fn scroll_bars(element: &mut Element, area: &Node) -> Result<Vec<Node>> {
     let mut parents = vec![area.id.clone()];
     let mut bars = Vec::new();
     for _ in 0..2 {

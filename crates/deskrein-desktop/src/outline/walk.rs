@@ -32,6 +32,9 @@ impl Reach {
     /// More children than this make a long list.
     pub const LONG_LIST: usize = 100;
 
+    /// Only a spreadsheet, which counts its empty cells too, has so many children.
+    pub const SHEET: usize = 1 << 24;
+
     /// What a person sees, and what a little scrolling would show.
     pub const VISIBLE: Self = Self {
         hidden: false,
@@ -144,8 +147,9 @@ impl<'a> Walk<'a> {
         if entry.node.child_count == Some(0) || entry.node.is(States::PASSWORD) {
             return false;
         }
-        let beyond =
-            entry.spot.place == Place::ScrolledOut && self.scrolled_out > self.reach.scrolled_out;
+        let beyond = entry.node.child_count >= Some(Reach::SHEET)
+            || (entry.spot.place == Place::ScrolledOut
+                && self.scrolled_out > self.reach.scrolled_out);
         if beyond {
             self.leave_unread(index);
         }

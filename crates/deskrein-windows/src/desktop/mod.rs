@@ -4,9 +4,11 @@ mod access;
 mod apps;
 pub(crate) mod awake;
 mod capture;
+mod clipboard;
 mod duplication;
 mod events;
 pub(crate) mod input;
+mod ocr;
 pub(crate) mod top_level;
 mod trees;
 mod workspaces;
@@ -14,7 +16,7 @@ mod workspaces;
 use std::process::ExitCode;
 
 use deskrein_core::Result;
-use deskrein_core::backend::{Backend, Lacking};
+use deskrein_core::backend::Backend;
 use windows::Win32::UI::HiDpi::{
     DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2, SetProcessDpiAwarenessContext,
 };
@@ -30,8 +32,8 @@ pub fn connect() -> Result<Backend> {
         input: Box::new(input::Devices::default()),
         capture: Box::new(capture::Screen::default()),
         apps: Box::new(apps::StartMenu),
-        clipboard: Box::new(Lacking),
-        ocr: Box::new(Lacking),
+        clipboard: Box::new(clipboard::Board::default()),
+        ocr: Box::new(ocr::MediaOcr),
     })
 }
 

@@ -16,6 +16,7 @@ mod check;
 mod cli;
 mod click;
 mod compatibility;
+mod content;
 mod controls;
 mod form;
 mod keys;

@@ -71,6 +71,9 @@ pub struct Snapshot {
     /// Only a browser's page.
     #[serde(default)]
     use_dom: bool,
+    /// Read text from the pixels instead, where there is no tree.
+    #[serde(default)]
+    use_ocr: bool,
     #[serde(default = "yes")]
     use_ui_tree: bool,
     /// Add a picture.
@@ -95,7 +98,9 @@ impl Tool for Snapshot {
         if given.has("root_ref") {
             given.refuse(&["window", "region", "display", "use_dom"], "with root_ref")?;
         }
-        if !self.use_ui_tree {
+        if self.use_ocr {
+            given.refuse(&["use_dom", "root_ref"], "with use_ocr")?;
+        } else if !self.use_ui_tree {
             given.refuse(&["use_dom", "root_ref", "offset", "limit"], "with use_ui_tree=false")?;
         }
         if !self.use_vision {
@@ -113,7 +118,7 @@ impl Tool for Snapshot {
             offset: self.offset,
             limit: self.limit,
             page_only: self.use_dom,
-            skip_tree: !self.use_ui_tree,
+            skip_tree: !self.use_ui_tree && !self.use_ocr,
             picture: self.use_vision.then_some(PictureRequest {
                 window: cropped,
                 marks: self.use_annotation,
@@ -124,7 +129,8 @@ impl Tool for Snapshot {
             let tuning = &call.server.tuning;
             request.limit = request.limit.or(tuning.max_tree_elements);
             request.picture.iter_mut().for_each(|picture| picture.scale = tuning.screenshot_scale);
-            let (text, picture) = call.with_desktop(|desktop| desktop.snapshot(&request))?;
+            let (text, picture) =
+                call.with_desktop(|desktop| desktop.by_ocr(self.use_ocr).snapshot(&request))?;
             picture.iter().for_each(|it| call.server.gate.flash(it.image.mapping.area));
             Ok(picture.map(image).into_iter().fold(Reply::text(text), Reply::with_image))
         })

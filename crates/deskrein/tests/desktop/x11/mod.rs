@@ -1,5 +1,6 @@
 //! What needs a private X11 desktop: its layouts, screens and real apps.
 
+mod content;
 mod keyboard;
 mod launch;
 mod private;

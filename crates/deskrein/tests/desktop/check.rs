@@ -90,12 +90,12 @@ fn it_passes_and_leaves_all_else_as_it_was() {
     let machine = Machine::new();
     let mut theirs = machine.open_app(scenes::form());
     let copier = serve(&machine.desktop);
-    let copied = json!({"mode": "set", "html": "<b>Mine</b>", "text": "Mine alone"});
+    let copied = json!({"mode": "set", "html": "<b>Recipe</b>", "text": "Recipe alone"});
     copier.call("Clipboard", copied).ok();
     let (text, report) = machine.check("--patience 40", 0);
-    copier.call("Clipboard", json!({"mode": "get"})).has("Mine alone");
-    copier.call("Clipboard", json!({"mode": "get", "format": "html"})).has("<b>Mine</b>");
-    assert!(!text.contains("Mine") && !report.to_string().contains("Mine"));
+    copier.call("Clipboard", json!({"mode": "get"})).has("Recipe alone");
+    copier.call("Clipboard", json!({"mode": "get", "format": "html"})).has("<b>Recipe</b>");
+    assert!(!text.contains("Recipe") && !report.to_string().contains("Recipe"));
 
     let under_wine = !report["system"]["wine"].is_null();
     let lacking: &[(&str, &str)] = if under_wine { WINE_LACKS } else { &[] };

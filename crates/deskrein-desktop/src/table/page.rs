@@ -116,7 +116,7 @@ mod tests {
         #[test]
         fn a_bare_cell_is_exactly_its_text_and_holds_no_separator(text in "[a |\"\n\u{2028}é]{0,6}") {
             let shown = shown(&text);
-            prop_assert!(!shown.contains(['\n', '\u{2028}']));
+            prop_assert!(!shown.contains(['\n', '\u{2028}']), "a line break");
             prop_assert!(shown == text::quote(&text) || (shown == text && !shown.contains(['|', '"'])));
         }
     }

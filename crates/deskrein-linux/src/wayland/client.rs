@@ -1,5 +1,6 @@
 //! The connection to the compositor. One thread reads it, and every wait on it has a deadline.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::net::UnixStream;
@@ -62,6 +63,8 @@ struct Heard {
     /// Why the connection ended.
     lost: Mutex<Option<String>>,
     last_words: Mutex<Option<Box<dyn FnOnce() + Send>>>,
+    /// Whether the last client has gone.
+    dropped: AtomicBool,
 }
 
 /// One connection. Clones share it, and it ends with the last of them, as do its objects.
@@ -77,23 +80,29 @@ struct Link {
     outputs: Outputs,
 }
 
-fn variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
-
-/// The user's folder for sockets.
-pub(crate) fn runtime_folder() -> PathBuf {
-    let usual = || format!("/run/user/{}", rustix::process::getuid().as_raw()).into();
-    variable("XDG_RUNTIME_DIR").unwrap_or_else(usual)
-}
-
 /// The compositor's socket, if this is a Wayland session.
+pub fn socket_path() -> Option<PathBuf> {
+    socket_path_of(|name| std::env::var_os(name))
+}
+
+/// The same for the session whose variables `variable` gives.
 ///
 /// Many MCP clients pass `DISPLAY` on and drop `WAYLAND_DISPLAY`. XWayland would then take our input
-/// and report success while no Wayland app gets it, so its own environment is asked.
-pub fn socket_path() -> Option<PathBuf> {
-    let named = variable("WAYLAND_DISPLAY").map(|name| runtime_folder().join(name));
-    named.or_else(super::xwayland::compositor)
+/// and report success while no Wayland app gets it, so the compositor behind it is looked for.
+pub fn socket_path_of(variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
+    let variable = |name| variable(name).filter(|value| !value.is_empty());
+    let usual = || format!("/run/user/{}", rustix::process::getuid().as_raw()).into();
+    let folder = PathBuf::from(variable("XDG_RUNTIME_DIR").unwrap_or_else(usual));
+    match variable("WAYLAND_DISPLAY") {
+        Some(name) => Some(folder.join(name)),
+        None => super::xwayland::compositor(variable("DISPLAY")?.to_str()?, &folder),
+    }
+}
+
+/// The time for an input event: milliseconds of the clock that real devices go by.
+pub(super) fn now() -> u32 {
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+    (time.tv_sec as u32).wrapping_mul(1000).wrapping_add(time.tv_nsec as u32 / 1_000_000)
 }
 
 /// Connects to a local socket, and fails rather than wait for a peer that takes no more.
@@ -164,6 +173,7 @@ impl Client {
         let read = move || {
             let cause = loop {
                 match events.blocking_dispatch(&mut Events) {
+                    Ok(_) if told.dropped.load(Ordering::Acquire) => return,
                     Ok(_) => told.news.raise(),
                     Err(cause) => break cause,
                 }
@@ -278,7 +288,9 @@ impl Client {
 impl Drop for Link {
     fn drop(&mut self) {
         self.heard.last_words.lock().take();
+        self.heard.dropped.store(true, Ordering::Release);
+        // The answer wakes the reading thread. Shutting the socket would have the library print.
+        self.conn.display().sync(&self.queue, ignore());
         let _ = self.conn.flush();
-        let _ = self.socket.shutdown(std::net::Shutdown::Both);
     }
 }

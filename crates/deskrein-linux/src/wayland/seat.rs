@@ -1,4 +1,4 @@
-//! The keyboard layout that apps are told.
+//! The seat, and the keyboard layout that apps are told.
 
 use std::fs::File;
 use std::os::fd::OwnedFd;
@@ -24,18 +24,24 @@ pub(super) fn keymap_text(fd: OwnedFd, size: u32) -> Option<String> {
 }
 
 impl Client {
-    /// The seat's keymap as XKB text, or `None` while the seat has no keyboard.
-    pub fn keymap(&self) -> Result<Option<String>> {
-        let (able, text) = (Arc::new(Mutex::new(Capability::empty())), Arc::new(Mutex::new(None)));
-        let (told, read) = (able.clone(), text.clone());
+    /// The seat, and the kinds of device that it has now.
+    pub(super) fn seat(&self) -> Result<(WlSeat, Capability)> {
+        let able = Arc::new(Mutex::new(Capability::empty()));
+        let told = able.clone();
         let note = on(move |_: &WlSeat, event, _| {
             if let wl_seat::Event::Capabilities { capabilities: WEnum::Value(now) } = event {
                 *told.lock() = now;
             }
         });
-        let seat: WlSeat = self.bind(5, note)?;
-        self.sync()?;
-        if able.lock().contains(Capability::Keyboard) {
+        let seat = self.bind(5, note)?;
+        self.sync().map(|()| (seat, *able.lock()))
+    }
+
+    /// The seat's keymap as XKB text, or `None` while the seat has no keyboard.
+    pub fn keymap(&self) -> Result<Option<String>> {
+        let ((seat, able), text) = (self.seat()?, Arc::new(Mutex::new(None)));
+        if able.contains(Capability::Keyboard) {
+            let read = text.clone();
             let note = on(move |_: &WlKeyboard, event, _| {
                 if let wl_keyboard::Event::Keymap { fd, size, .. } = event {
                     *read.lock() = keymap_text(fd, size);

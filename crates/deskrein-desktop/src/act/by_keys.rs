@@ -1,0 +1,46 @@
+//! Menus and lists that open where nobody tells, as GTK 4's do on Wayland.
+
+use deskrein_core::{ElementId, Key, Node, Result, Role, States};
+
+use super::Act;
+use super::focus::not_actionable;
+use crate::outline::Place;
+use crate::target::Element;
+
+impl Element {
+    /// Whether it shows in a menu or list whose place on the screen is unknown.
+    pub(super) fn is_adrift(&self) -> bool {
+        let has_no_place = |node: &Node| node.bounds.is_none() || !self.window.is_placed();
+        self.spot.place == Place::OnScreen
+            && has_no_place(&self.node)
+            && self.ancestors.iter().any(|node| node.role == Role::Menu && has_no_place(node))
+    }
+}
+
+impl Act<'_> {
+    /// Chooses `option`, which has `before` others above it in the open list of `combo`.
+    pub(super) fn choose_by_keys(
+        &mut self,
+        combo: &mut Element,
+        option: &ElementId,
+        before: usize,
+    ) -> Result<String> {
+        let mut hands = self.hands()?;
+        for key in [Key::Home].into_iter().chain(std::iter::repeat_n(Key::Down, before)) {
+            if self.desktop.backend.windows.keyboard_focus()? != Some(combo.window.id) {
+                return Err(not_actionable(format!("The list of {combo} lost the keyboard.")));
+            }
+            hands.press(&[key])?;
+        }
+        self.drain()?;
+        let is_marked = |node: &Node| node.states.intersects(States::SELECTED | States::FOCUSED);
+        if self.read_back(|| Ok(combo.tree.node(option)?.filter(is_marked)))?.is_none() {
+            return Err(not_actionable(format!(
+                "The arrow keys did not reach that option of {combo}. Its list is still open: take a \
+                 Screenshot and give loc with its image."
+            )));
+        }
+        hands.press(&[Key::Enter])?;
+        hands.let_go().map(|()| "keys".into())
+    }
+}

@@ -3,9 +3,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use deskrein_core::backend::{Hit, Span};
+use deskrein_core::backend::{Hit, Span, WindowTree};
 use deskrein_core::{
-    Cancel, ElementId, Node, Point, Rect, Result, Role, Visibility, Window, WindowId,
+    Cancel, ElementId, Node, Point, Rect, Result, Role, States, Visibility, Window, WindowId,
+    WindowKind,
 };
 
 use super::app::{self, Peer, Toolkit};
@@ -20,6 +21,7 @@ use super::{Atspi, Surface};
 const DEEPEST_CONTENT: usize = 8;
 /// How many elements are searched for open menus.
 const MOST_SEARCHED: usize = 2000;
+const MOST_ABOVE_MENU_BAR: usize = 100;
 const DEEPEST: usize = 200;
 /// The role of a top-level object that has no frame.
 const WINDOW: u32 = 69;
@@ -187,7 +189,7 @@ impl Look {
         if self.toolkit == Toolkit::Chromium {
             let is_magnified = |zone: &Zone| matches!(zone, Zone::Magnified(by) if *by != 1.0);
             return Ok(relative.zones.values().any(is_magnified).then_some(Hit::Unknown));
-        } else if !matches!(self.toolkit, Toolkit::Gtk4 | Toolkit::Qt) {
+        } else if self.toolkit == Toolkit::Other || self.peer.window.kind == WindowKind::Popup {
             return Ok(None);
         }
         let menus = relative.open_menus.clone().map_or_else(|| self.find_open_menus(), Ok)?;
@@ -197,8 +199,40 @@ impl Look {
         Ok(hit)
     }
 
-    /// The menus and drop-down lists that show, outermost first. These toolkits list none as a window.
+    /// GTK 3 has one object for an item and the menu that it opens, and lists other menus as windows.
+    fn find_open_items(&mut self) -> Result<Vec<Node>> {
+        let (mut menus, mut searched) = (Vec::new(), 0);
+        let mut level = vec![self.frame.clone()];
+        while !level.is_empty() && searched < MOST_ABOVE_MENU_BAR {
+            let mut nodes = self.shown_children(level)?;
+            searched += nodes.len();
+            if nodes.iter().any(|it| it.role == Role::MenuBar) {
+                nodes.retain(|it| it.role == Role::MenuBar);
+                searched = 0;
+            }
+            nodes.retain(|it| match it.role {
+                Role::MenuItem => it.is(States::SELECTED),
+                role => !role.is_collection() && !role.is_control(),
+            });
+            for item in nodes.iter().filter(|it| it.role == Role::MenuItem) {
+                let rows = self.shown_children(vec![item.id.clone()])?;
+                let boxes =
+                    self.peer.ask(rows.iter().map(|it| self.ask_extents(&it.id)).collect())?;
+                let bounds = boxes.iter().filter_map(extents).reduce(Rect::union);
+                let bounds = bounds.map(|own| self.placement.to_desktop(own));
+                menus.extend(bounds.is_some().then(|| Node { bounds, ..item.clone() }));
+            }
+            level = nodes.into_iter().map(|node| node.id).collect();
+        }
+        Ok(menus)
+    }
+
+    /// The menus and drop-down lists that show and are not listed as windows, outermost first.
     fn find_open_menus(&mut self) -> Result<Vec<Node>> {
+        if self.toolkit == Toolkit::Gtk3 {
+            return self.find_open_items();
+        }
+        self.prefetch()?;
         let (mut menus, mut searched) = (Vec::new(), 0);
         let (mut level, mut combos) = (vec![self.frame.clone()], Vec::new());
         while !(level.is_empty() && combos.is_empty()) && searched < MOST_SEARCHED {

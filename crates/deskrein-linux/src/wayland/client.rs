@@ -105,15 +105,15 @@ pub(super) fn now() -> u32 {
     (time.tv_sec as u32).wrapping_mul(1000).wrapping_add(time.tv_nsec as u32 / 1_000_000)
 }
 
-/// Connects to a local socket, and fails rather than wait for a peer that takes no more.
+/// Connects to a local socket. Neither that nor a read or write waits longer than [`PATIENCE`].
 pub(super) fn dial(path: &std::path::Path) -> std::io::Result<UnixStream> {
-    let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
+    let flags = SocketFlags::CLOEXEC;
     let socket = rustix::net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
-    rustix::net::connect(&socket, &SocketAddrUnix::new(path)?)?;
-    let stream = UnixStream::from(socket);
-    stream.set_nonblocking(false)?;
+    let (stream, address) = (UnixStream::from(socket), SocketAddrUnix::new(path)?);
     stream.set_read_timeout(Some(PATIENCE))?;
+    // This one also limits the wait for room in the listener's queue, which in sway holds three.
     stream.set_write_timeout(Some(PATIENCE))?;
+    rustix::io::retry_on_intr(|| rustix::net::connect(&stream, &address))?;
     Ok(stream)
 }
 

@@ -23,6 +23,10 @@ const BUTTON_RIGHT: u32 = 0x111;
 const BUTTON_MIDDLE: u32 = 0x112;
 /// How far a real wheel turns by a notch.
 const NOTCH: f64 = 15.0;
+/// How the pointer comes to rest, in eighths into its pixel. That is the same pixel whether an app
+/// rounds or cuts off. A step that enters a window is told as no motion, and without a second one
+/// XWayland would click where the pointer was before.
+const STEPS: [u32; 2] = [1, 2];
 /// How long apps get to notice a new device or to read the keys of an old layout.
 const READ_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -69,16 +73,19 @@ impl<M: Manager> Virtual<M> {
         Ok(devices.insert(Devices { pointer, keyboard }).clone())
     }
 
-    fn send_motion(&self, pointer: &ZwlrVirtualPointerV1, point: Point) -> Result<()> {
+    fn send_motion(
+        &self,
+        pointer: &ZwlrVirtualPointerV1,
+        point: Point,
+        steps: &[u32],
+    ) -> Result<()> {
         let whole = self.client.outputs()?.into_iter().map(|output| output.bounds);
         let whole = whole.reduce(Rect::union).unwrap_or_default();
         let eighths = |at: i32, length: i32| at.clamp(0, length - 1) as u32 * 8;
         let x = eighths(point.x.saturating_sub(whole.left), whole.width());
         let y = eighths(point.y.saturating_sub(whole.top), whole.height());
         let (width, height) = (whole.width() as u32 * 8, whole.height() as u32 * 8);
-        // Both steps are in the pixel whether an app rounds or cuts off. One that enters a window is
-        // told as no motion, and XWayland would then click where the pointer was before.
-        for into in [1, 2] {
+        for into in steps {
             pointer.motion_absolute(now(), x + into, y + into, width, height);
             pointer.frame();
         }
@@ -87,8 +94,10 @@ impl<M: Manager> Virtual<M> {
 
     /// The pointer, on its way back to where we put it: the person may have moved it unseen.
     fn pointer_in_place(&self) -> Result<ZwlrVirtualPointerV1> {
-        let pointer = self.devices()?.pointer;
-        self.send_motion(&pointer, self.pointer()?).map(|()| pointer)
+        // While a button is down it enters no window, and a click must have no motion in it.
+        let (pointer, skipped) =
+            (self.devices()?.pointer, usize::from(!self.held.lock().is_empty()));
+        self.send_motion(&pointer, self.pointer()?, &STEPS[skipped..]).map(|()| pointer)
     }
 }
 
@@ -108,7 +117,10 @@ impl<M: Manager> Input for Virtual<M> {
     }
 
     fn move_to(&self, point: Point) -> Result<()> {
-        self.send_motion(&self.devices()?.pointer, point)?;
+        if self.held.lock().is_empty() {
+            self.manager.await_layout()?;
+        }
+        self.send_motion(&self.devices()?.pointer, point, &STEPS)?;
         *self.place.lock() = Some(point);
         self.client.sync()
     }

@@ -23,7 +23,7 @@ use std::time::Instant;
 pub(crate) use client::Client;
 pub use client::{socket_path, socket_path_of};
 use deskrein_core::backend::{Backend, Layout, Panel, PanelEvents, Windows};
-use deskrein_core::{Cancel, Code, Error, Result, Window};
+use deskrein_core::{Cancel, Error, Result, Window};
 pub(crate) use selection::DataControl;
 use wayland_protocols_misc::zwp_virtual_keyboard_v1::client::zwp_virtual_keyboard_manager_v1::ZwpVirtualKeyboardManagerV1;
 use wayland_protocols_wlr::screencopy::v1::client::zwlr_screencopy_manager_v1::ZwlrScreencopyManagerV1;
@@ -38,6 +38,11 @@ trait Manager: Windows + Clone + 'static {
 
     /// Whether the app of `window` has worked through its events by `until`.
     fn ping(&self, window: &Window, until: Instant, cancel: &Cancel) -> Result<bool>;
+
+    /// Waits until the windows are on the screen where they are listed.
+    fn await_layout(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether `window` is known to be one of XWayland's.
     fn is_x11(&self, _: &Window) -> bool {
@@ -89,10 +94,4 @@ fn assemble(manager: impl Manager, client: Client) -> Result<Backend> {
 
 pub(crate) fn open_panel(client: Client, events: PanelEvents) -> Result<Box<dyn Panel>> {
     Ok(Box::new(panel::LayerPanel::open(client, events)?))
-}
-
-pub(crate) fn refusal() -> Error {
-    let message = "deskrein cannot operate this Wayland compositor. Log in to an X11 session, or \
-                   unset WAYLAND_DISPLAY if DISPLAY is an X server of its own.";
-    Error::new(Code::DesktopUnavailable, message)
 }

@@ -113,7 +113,7 @@ impl Sway {
 
 impl Windows for Sway {
     fn list(&self) -> Result<Vec<Window>> {
-        let views = self.places.tree()?.views();
+        let views = self.places.views()?;
         let floating: Vec<_> = views.iter().filter(|it| it.floats).map(|it| it.window.id).collect();
         let mut windows: Vec<_> = views.into_iter().map(|view| view.window).collect();
         let popups = [
@@ -124,14 +124,10 @@ impl Windows for Sway {
     }
 
     fn surfaces(&self) -> Result<Vec<Surface>> {
-        // sway lets a window be see-through, and does not tell. Only a tab is sure to hide another.
-        let mut windows = self.list()?;
-        let unseen: Vec<_> =
-            self.places.tree()?.views().into_iter().filter(|it| !it.visible).collect();
-        windows.retain(|window| unseen.iter().all(|view| view.window.id != window.id));
-        Ok(windows
+        Ok(self
+            .list()?
             .into_iter()
-            .map(|window| Surface { window, listed: true, solid: false })
+            .map(|window| Surface { window, listed: true, solid: true })
             .collect())
     }
 
@@ -176,7 +172,7 @@ impl Windows for Sway {
     }
 
     fn keyboard_focus(&self) -> Result<Option<WindowId>> {
-        Ok(self.places.tree()?.views().iter().find(|it| it.window.active).map(|it| it.window.id))
+        Ok(self.places.views()?.iter().find(|it| it.window.active).map(|it| it.window.id))
     }
 
     fn activate(&self, window: &Window) -> Result<()> {
@@ -219,6 +215,10 @@ impl Manager for Sway {
             Some(answered) => Ok(answered),
             None => ping_app(&self.atspi, window, until, cancel),
         }
+    }
+
+    fn await_layout(&self) -> Result<()> {
+        self.places.await_layout()
     }
 
     fn is_x11(&self, window: &Window) -> bool {

@@ -1,8 +1,10 @@
 //! Where apps draw: from sway, and for XWayland's windows from the X server.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use deskrein_core::{Rect, Result, Window, WindowId, WindowKind};
+use deskrein_core::{Cancel, Rect, Result, Window, WindowId, WindowKind};
 use parking_lot::Mutex;
 
 use super::ipc::{Ipc, Request};
@@ -15,7 +17,19 @@ use crate::x11::X11;
 pub(super) struct Places {
     pub ipc: Arc<Ipc>,
     x11: Arc<Mutex<Option<X11>>>,
+    layout: Arc<Mutex<Layout>>,
 }
+
+/// Where the windows that show were last seen, and since when.
+#[derive(Default)]
+struct Layout {
+    places: BTreeMap<u64, Rect>,
+    since: Option<Instant>,
+}
+
+/// sway tells a new layout at once, but keeps to the old until the apps have redrawn or this long
+/// has passed. It does not tell when that is.
+const TRANSACTION: Duration = Duration::from_millis(200);
 
 /// sway counts its containers from 1, and X11 gives its first client the ids from here on.
 const FIRST_X11_ID: u64 = 1 << 21;
@@ -28,15 +42,31 @@ pub(super) fn is_x11(window: &Window) -> bool {
 
 impl Places {
     pub fn new(ipc: Ipc) -> Self {
-        Self { ipc: Arc::new(ipc), x11: Arc::default() }
+        Self { ipc: Arc::new(ipc), x11: Arc::default(), layout: Arc::default() }
     }
 
     pub fn tree(&self) -> Result<Node> {
         self.ipc.ask(Request::Tree, "")
     }
 
+    /// The windows, topmost first.
+    pub fn views(&self) -> Result<Vec<View>> {
+        let (views, mut layout) = (self.tree()?.views(), self.layout.lock());
+        let places = views.iter().filter(|it| it.visible).map(|it| (it.con, it.content)).collect();
+        if layout.places != places {
+            *layout = Layout { places, since: Some(Instant::now()) };
+        }
+        Ok(views)
+    }
+
+    pub fn await_layout(&self) -> Result<()> {
+        self.views()?;
+        let age = self.layout.lock().since.map_or(TRANSACTION, |since| since.elapsed());
+        Cancel::default().pause(TRANSACTION.saturating_sub(age))
+    }
+
     pub fn view(&self, id: WindowId) -> Result<Option<View>> {
-        Ok(self.tree()?.views().into_iter().find(|view| view.window.id == id))
+        Ok(self.views()?.into_iter().find(|view| view.window.id == id))
     }
 
     /// Asks XWayland, unless it cannot be reached. Connecting starts it, so ask about its windows only.
@@ -66,7 +96,7 @@ impl Host for Places {
     }
 
     fn popups(&self, pid: u32) -> Result<Vec<Rect>> {
-        let on_x11 = self.tree()?.views().iter().any(|view| view.is_x11 && view.window.pid == pid);
+        let on_x11 = self.views()?.iter().any(|view| view.is_x11 && view.window.pid == pid);
         Ok(on_x11.then(|| self.ask_x11(|x| x.popups(pid))).flatten().unwrap_or_default())
     }
 }

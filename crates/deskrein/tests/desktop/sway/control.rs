@@ -80,3 +80,28 @@ fn no_key_goes_to_the_lock_screen() {
     locker.kill().unwrap();
     locker.wait().unwrap();
 }
+
+#[test]
+fn a_denied_app_is_blank_and_gets_no_click() {
+    let s = &mut on_sway(Flavour::named("gtk3"));
+    s.show(scenes::canvas());
+    let at @ [x, y] = s.app.centre("pad");
+    wait_until("the canvas", || screen(s).at(x as u32, y as u32) == scenes::GREEN);
+    let mut serve = s.desktop.command(DESKREIN);
+    s.server = Client::start(serve.arg("serve").env("DESKREIN_APPS_DENY", "lab-gtk3"));
+    let picture = s.ok("Screenshot", json!({})).has("flat grey");
+    assert_eq!(picture.image().pixels().find(scenes::GREEN), None);
+    s.call("Click", json!({"loc": at})).refused("POLICY_DENIED");
+    s.app.expect_nothing();
+}
+
+#[test]
+fn check_passes() {
+    let desktop = Desktop::start_on(Some(Compositor::Sway), SMALL).unwrap();
+    let mut check = desktop.command(DESKREIN);
+    check.args(["check", "--patience", "40"]).env("DESKREIN_HOME", desktop.folder().join("state"));
+    let output = check.output().unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    println!("{text}");
+    assert!(output.status.success() && text.contains("PASS  windows") && !text.contains("SKIP "));
+}

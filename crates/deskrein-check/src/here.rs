@@ -80,6 +80,11 @@ impl Drop for Here {
     }
 }
 
+/// Whether this desktop is sway, which the fixtures ask to place their windows.
+pub(crate) fn is_sway() -> bool {
+    std::env::var_os("SWAYSOCK").is_some_and(|socket| Path::new(&socket).exists())
+}
+
 /// Keeps the terminal's Ctrl-C from `command`, so that it is still there for the cleaning up.
 pub(crate) fn shield(command: &mut Command) {
     #[cfg(unix)]
@@ -133,21 +138,22 @@ impl Venue for Here {
             std::os::unix::fs::symlink(crate::stage::PYTHON, &link).expect("a link to Python");
         }
         let mut command = self.command(link.as_ref());
-        // Whatever the session says, scenes count real pixels, a toolkit shows its tree, and X11
-        // tells the fixture where its windows are.
+        // Whatever the session says, scenes count real pixels, a toolkit shows its tree, and X11 or
+        // sway tells the fixture where its windows are.
         for name in ["GTK_A11Y", "NO_AT_BRIDGE", "PYTHONHOME", "QT_SCREEN_SCALE_FACTORS"] {
             command.env_remove(name);
         }
         command.env("TMPDIR", self.folder().join("tmp")).envs([
             ("ACCESSIBILITY_ENABLED", "1"),
             ("DESKREIN_FIXTURE_GUEST", FIXTURE_APP),
-            ("GDK_BACKEND", "x11"),
             ("GDK_SCALE", "1"),
             ("QT_AUTO_SCREEN_SCALE_FACTOR", "0"),
             ("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1"),
-            ("QT_QPA_PLATFORM", "xcb"),
             ("QT_SCALE_FACTOR", "1"),
         ]);
+        if !is_sway() {
+            command.envs([("GDK_BACKEND", "x11"), ("QT_QPA_PLATFORM", "xcb")]);
+        }
         command
     }
 }

@@ -18,7 +18,7 @@ use std::path::Path;
 
 use deskrein_core::Result;
 use deskrein_core::backend::{Backend, Panel, PanelEvents};
-pub use wayland::socket_path as wayland_socket;
+pub use wayland::{socket_path as wayland_socket, socket_path_of as wayland_socket_of};
 pub use x11::awake::check_awake;
 
 /// What the desktop really is.

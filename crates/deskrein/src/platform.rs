@@ -88,7 +88,7 @@ pub fn check_awake() -> Result<()> {
     cfg_select! {
         windows => { deskrein_windows::check_awake() }
         target_os = "linux" => {
-            let is_x11 = std::env::var_os("WAYLAND_DISPLAY").is_none_or(|name| name.is_empty());
+            let is_x11 = deskrein_linux::wayland_socket().is_none();
             deskrein_linux::check_awake(is_x11)
         }
         target_os = "macos" => { deskrein_macos::check_awake() }

@@ -53,6 +53,9 @@ const ON_FIXTURE: &[Check] = &[
         |t| {
             t.need(Need::FreeWindows);
             t.play(actionability::a_window_behind_another_is_raised);
+            if crate::here::is_sway() {
+                return crate::note("sway keeps no window on top, so none had to be refused");
+            }
             t.play(actionability::a_cover_on_top_gets_no_click);
         },
     ),

@@ -209,7 +209,14 @@ impl Act<'_> {
                     self.settle()?;
                 }
                 opened = false;
-                self.click_ref(contents.show(index, self.desktop.seen))?
+                let number = contents.show(index, self.desktop.seen);
+                if self.desktop.element_of(number, None, &self.desktop.stack()?)?.is_adrift() {
+                    let before =
+                        options(&contents).iter().take_while(|&&other| other != index).count();
+                    self.choose_by_keys(element, &option, before)?
+                } else {
+                    self.click_ref(number)?
+                }
             }
         };
         let mut shown = None;

@@ -1,6 +1,7 @@
 //! Acting: wait until the target is ready, send, wait for the app to settle, and say what changed.
 
 mod aim;
+mod by_keys;
 mod changes;
 mod direct;
 mod focus;

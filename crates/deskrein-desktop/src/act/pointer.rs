@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 
-use deskrein_core::{Button, Delivery, Direction, Error, Key, Permit, Point, Result, Role};
+use deskrein_core::{Button, Code, Delivery, Direction, Error, Key, Permit, Point, Result, Role};
 
 use super::aim::Aim;
 use super::focus::not_actionable;
@@ -136,13 +136,24 @@ impl Desktop<'_> {
     ) -> Result<Outcome> {
         let ClickRequest { target, button, clicks, modifiers } = request;
         let mut act = Act::new(*self, permit, manner)?;
-        if let (Target::Element(target), Button::Left, 1, []) =
-            (target, button, clicks, &modifiers[..])
+        let plain = match (target, button, clicks, &modifiers[..]) {
+            (Target::Element(target), Button::Left, 1, []) => Some(target),
+            _ => None,
+        };
+        if let Some(target) = plain
             && let Some(element) = act.ready_unplaced(target, |_| Ok(()))?
         {
             return act.click_unplaced(element);
         }
-        let mut aim = act.aim(target, if *clicks == 0 { Need::Hover } else { Need::Press })?;
+        let aimed = act.aim(target, if *clicks == 0 { Need::Hover } else { Need::Press });
+        if let (Err(error), Some(target)) = (&aimed, plain)
+            && error.code == Code::ActionNotSupported
+            && let Some(element) =
+                Some(act.ready(target, Need::Direct)?.0).filter(|it| it.is_adrift())
+        {
+            return act.click_unplaced(element);
+        }
+        let mut aim = aimed?;
         let (point, name) = (aim.point, format!("{button:?}").to_lowercase());
         if *clicks == 0 {
             act.hands()?.move_to(point)?;

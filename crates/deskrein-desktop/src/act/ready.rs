@@ -181,6 +181,13 @@ impl Act<'_> {
             self.reveal(element)?;
             return Ok(Round::Again);
         }
+        if element.is_adrift() {
+            // A menu that has only just opened may yet get a place.
+            self.desktop.cancel.pause(STILL)?;
+            if element.refresh()? && element.is_adrift() {
+                return Err(no_point(element));
+            }
+        }
         if element.spot.visible(&element.node).is_none() {
             return still(element, "out of view");
         }

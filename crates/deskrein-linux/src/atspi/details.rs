@@ -19,11 +19,18 @@ pub(super) struct Placement {
     /// GTK counts in logical pixels.
     scale: i32,
     /// GTK 4 counts from the window, whatever it is asked for.
-    origin: Option<Point>,
+    origin: Point,
+    /// The kind of coordinates that it is asked in.
+    kind: u32,
 }
 
 impl Placement {
-    pub const PLAIN: Self = Self { scale: 1, origin: None };
+    pub const PLAIN: Self = Self::shifted(Point::new(0, 0));
+
+    /// For an app that takes `origin` for the corner of the screen.
+    pub const fn shifted(origin: Point) -> Self {
+        Self { scale: 1, origin, kind: SCREEN }
+    }
 
     /// From the extents that the toolkit gives for a window that lies on `surface`.
     pub fn of(toolkit: Toolkit, extents: Option<Rect>, surface: &Surface) -> Self {
@@ -35,7 +42,10 @@ impl Placement {
         let border = (surface.content.width() - extents.width() * scale).max(0) / 2;
         let corner = surface.content.origin();
         let origin = Point::new(corner.x + border, corner.y + border);
-        Self { scale, origin: (toolkit == Toolkit::Gtk4).then_some(origin) }
+        match toolkit {
+            Toolkit::Gtk4 => Self { scale, origin, kind: WINDOW },
+            _ => Self { scale, ..Self::PLAIN },
+        }
     }
 
     pub fn scale(self) -> i32 {
@@ -43,7 +53,7 @@ impl Placement {
     }
 
     pub fn to_desktop(self, own: Rect) -> Rect {
-        let origin = self.origin.unwrap_or_default();
+        let origin = self.origin;
         let times = |length: i32| length.saturating_mul(self.scale);
         Rect::sized(times(own.left), times(own.top), times(own.width()), times(own.height()))
             .shifted(origin.x, origin.y)
@@ -51,12 +61,8 @@ impl Placement {
 
     /// The arguments that ask for what is at `point`.
     pub fn at(self, point: Point) -> (i32, i32, u32) {
-        let origin = self.origin.unwrap_or_default();
-        (
-            (point.x - origin.x) / self.scale,
-            (point.y - origin.y) / self.scale,
-            if self.origin.is_some() { WINDOW } else { SCREEN },
-        )
+        let origin = self.origin;
+        ((point.x - origin.x) / self.scale, (point.y - origin.y) / self.scale, self.kind)
     }
 }
 
@@ -84,6 +90,7 @@ impl Look {
     pub(super) fn read_details(&mut self, nodes: &mut [&mut Node], details: Details) -> Result<()> {
         if details.contains(Details::BOUNDS) {
             let placement = self.placement;
+            let unread: Vec<bool> = nodes.iter().map(|node| node.bounds.is_none()).collect();
             self.ask_each(
                 nodes,
                 |node| node.bounds.is_none() && node.visibility != Visibility::Hidden,
@@ -106,6 +113,8 @@ impl Look {
                     }
                 },
             )?;
+            let read = nodes.iter_mut().zip(unread).filter(|(it, new)| *new && it.bounds.is_some());
+            self.correct_bounds(&mut read.map(|(node, _)| &mut **node).collect::<Vec<_>>())?;
         }
         if details.contains(Details::VALUE) {
             self.read_ranges(nodes)?;

@@ -17,6 +17,7 @@ use deskrein_core::{
 use super::app::{App, Peer, Toolkit};
 use super::call::{ACCESSIBLE, COMPONENT, Reference, method, property, referenced};
 use super::details::{Placement, extents};
+use super::relative::Relative;
 use super::roles::{Raw, role, state, state_bits};
 use super::{Bus, Surface};
 
@@ -37,6 +38,8 @@ pub(super) struct Look {
     pub frame: ElementId,
     /// How far from their reported place the elements of open popovers are.
     pub shifts: HashMap<ElementId, Point>,
+    /// Only for an app that counts from its window.
+    pub relative: Option<Relative>,
     /// What this look has fetched.
     pub raw: HashMap<ElementId, Raw>,
     pub families: HashMap<ElementId, Vec<ElementId>>,
@@ -72,6 +75,7 @@ impl Look {
             placement: Placement::PLAIN,
             frame: app.root(),
             shifts: HashMap::new(),
+            relative: None,
             raw,
             families,
             until_cache: None,
@@ -81,7 +85,7 @@ impl Look {
         let boxes = look.peer.ask(frames.iter().map(|id| look.ask_extents(id)).collect())?;
 
         let scored = frames.iter().zip(&boxes).filter_map(|(id, answer)| {
-            if !window.is_placed() {
+            if !window.is_placed() && window.id.0 >= super::toplevels::FIRST_ID {
                 return (super::toplevels::id_of(id) == window.id).then_some((0, id, None));
             }
             let score = likeness(look.raw.get(id)?, extents(answer), window, surface, toolkit)?;
@@ -100,6 +104,9 @@ impl Look {
             [best, ..] => best,
         };
         (look.frame, look.placement) = (frame.clone(), Placement::of(toolkit, own_box, surface));
+        if surface.relative {
+            look.anchor(own_box, surface)?;
+        }
         if toolkit == Toolkit::Chromium
             && window.kind == WindowKind::Normal
             && !app.woken.load(Ordering::Relaxed)
@@ -210,7 +217,7 @@ fn likeness(
         && fits(&|own, real| near(own.left, real.left) && near(own.top, real.top));
     let shown = raw.is(state::SHOWING | state::VISIBLE);
     if window.kind == WindowKind::Popup {
-        return (place && shown).then_some(1);
+        return ((place || (size && surface.relative)) && shown).then_some(1);
     }
     let title = !raw.name.is_empty() && raw.name == window.title;
     let points = [
@@ -311,6 +318,9 @@ impl WindowTree for Look {
     }
 
     fn hit(&mut self, point: Point) -> Result<Hit> {
+        if let Some(hit) = self.relative_hit(point)? {
+            return Ok(hit);
+        }
         // GTK and Qt answer with the first child that holds the point, which is the lowest one.
         if self.toolkit != Toolkit::Chromium {
             return Ok(Hit::Unknown);

@@ -12,6 +12,7 @@ mod look;
 mod nodes;
 mod quirks;
 mod recycled;
+mod relative;
 mod roles;
 mod table;
 mod toplevels;
@@ -49,6 +50,8 @@ pub(crate) struct Surface {
     /// With any shadow that the app draws itself.
     pub whole: Rect,
     pub content: Rect,
+    /// Whether the app counts from its window, not knowing where that is.
+    pub relative: bool,
 }
 
 /// What AT-SPI needs from the display server.

@@ -21,6 +21,8 @@ use super::{Atspi, Bus, daemon_call, for_services, no_bus, runtime, service};
 /// How long a list waits for an app, and for one that was silent the last time too.
 const PATIENCE: Duration = Duration::from_secs(1);
 const SHORT_PATIENCE: Duration = Duration::from_millis(100);
+/// A lower id is a compositor's own.
+pub(super) const FIRST_ID: u64 = 100_000_000;
 const MOST_WINDOWS: usize = 200;
 const ICONIFIED: u64 = 1 << 15;
 const MODAL: u64 = 1 << 16;
@@ -49,7 +51,7 @@ pub(super) struct Told {
 /// The id of the window whose top-level object is `frame`. It is the same in every process.
 pub(super) fn id_of(frame: &ElementId) -> WindowId {
     let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-    WindowId(100_000_000 + frame.0.bytes().fold(0xcbf2_9ce4_8422_2325, mix) % 900_000_000)
+    WindowId(FIRST_ID + frame.0.bytes().fold(0xcbf2_9ce4_8422_2325, mix) % 900_000_000)
 }
 
 /// What a top-level object with AT-SPI's `role` and `states` is; `None` if no window to list.

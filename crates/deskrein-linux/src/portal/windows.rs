@@ -20,7 +20,7 @@ impl Host for Untold {
     }
 
     fn surface(&self, _: &Window) -> Result<Surface> {
-        Ok(Surface { whole: Rect::default(), content: Rect::default() })
+        Ok(Surface { whole: Rect::default(), content: Rect::default(), relative: false })
     }
 
     fn popups(&self, _: u32) -> Result<Vec<Rect>> {

@@ -428,6 +428,6 @@ impl Host for X11 {
     fn surface(&self, window: &Window) -> Result<Surface> {
         let shadow = self.property(id(window), self.atoms._GTK_FRAME_EXTENTS)?;
         let whole = self.ask_client_rect(id(window))?()?.unwrap_or(window.bounds);
-        Ok(Surface { whole, content: grown(whole, &shadow.numbers()?, -1) })
+        Ok(Surface { whole, content: grown(whole, &shadow.numbers()?, -1), relative: false })
     }
 }

@@ -55,16 +55,26 @@ fn address(home: &Home, side: Side) -> Result<Address> {
             "The desktop is private, and the server was started without the person's display.";
         return Err(Error::new(Code::DesktopUnavailable, message));
     }
-    let variable = |name| {
-        let value = side.variable(name).filter(|_| cfg!(target_os = "linux"));
-        value.and_then(|value| value.into_string().ok()).unwrap_or_default()
-    };
-    let (x11, wayland) = (variable("DISPLAY"), variable("WAYLAND_DISPLAY"));
     let folder = home.path().map(|path| path.components().collect::<std::path::PathBuf>());
     let folder = folder.unwrap_or_default().to_string_lossy().into_owned();
     let folder = if cfg!(windows) { folder.to_lowercase() } else { folder };
-    let key = (x11.strip_suffix(".0").unwrap_or(&x11), wayland, folder);
-    Address::new("host", key, side).map_err(|cause| Error::io("find the control host", &cause))
+    Address::new("host", (desktop(side), folder), side)
+        .map_err(|cause| Error::io("find the control host", &cause))
+}
+
+/// The compositor's socket or else the X display, whichever of their variables a client passes on.
+#[cfg(target_os = "linux")]
+fn desktop(side: Side) -> String {
+    if let Some(socket) = deskrein_linux::wayland_socket_of(|name| side.variable(name)) {
+        return socket.canonicalize().unwrap_or(socket).display().to_string();
+    }
+    let x11 = side.variable("DISPLAY").unwrap_or_default().to_string_lossy().into_owned();
+    x11.strip_suffix(".0").unwrap_or(&x11).to_owned()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn desktop(_: Side) -> String {
+    String::new()
 }
 
 struct Dialler(Home, Side);

@@ -32,6 +32,8 @@ mod screenshot;
 mod secrets;
 mod session;
 mod snapshot;
+#[cfg(target_os = "linux")]
+mod sway;
 mod trace;
 mod typing;
 mod waiting;

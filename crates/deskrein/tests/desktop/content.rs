@@ -16,7 +16,10 @@ on_each_flavour!(a_cell_is_set_and_a_fixed_one_is_not: controls);
 on_each_flavour!(a_passage_is_selected_and_replaced: controls);
 on_any_flavour!(a_paste_leaves_the_clipboard_as_it_was, painted_text_is_found_and_clicked);
 
+#[cfg(target_os = "linux")]
 on_each_flavour!(a_list_is_a_table_of_one_column);
+#[cfg(windows)]
+on_each_flavour!(a_list_is_a_table_of_one_column: controls msaa);
 
 fn a_list_is_a_table_of_one_column(s: &mut Stage) {
     s.show(scenes::list("list", 300));

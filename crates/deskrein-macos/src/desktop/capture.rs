@@ -8,8 +8,9 @@ use block2::RcBlock;
 use deskrein_core::backend::{Capture, Frame, Subscription};
 use deskrein_core::text::quote_start;
 use deskrein_core::{Code, Error, Rect, Result, Signal, Window};
-use objc2::AnyThread;
 use objc2::rc::{Retained, autoreleasepool};
+use objc2::runtime::NSObjectProtocol;
+use objc2::{AnyThread, sel};
 use objc2_core_foundation::CFRetained;
 use objc2_core_graphics::{CGContext, CGImage};
 use objc2_foundation::{NSArray, NSError};
@@ -71,7 +72,8 @@ fn shoot(
             unsafe { (NonNull::new(image).map(|it| CFRetained::retain(it)), cause.as_ref()) };
         let _ = sender.send(image.ok_or_else(|| failure(cause)));
     });
-    // SAFETY: the setters take plain values, and exist since macOS 14, which `connect` has checked.
+    // SAFETY: the setters take plain values, and exist since macOS 14, which `connect` has checked,
+    // or are asked for first.
     // The block is copied, and holds only a sender, which any thread may use.
     unsafe {
         let settings = SCStreamConfiguration::new();
@@ -80,8 +82,13 @@ fn shoot(
         settings.setScalesToFit(true);
         settings.setShowsCursor(false);
         settings.setIgnoreShadowsSingleWindow(true);
+        // A window that is partly off the screen would be cut, and the rest stretched.
+        settings.setIgnoreGlobalClipSingleWindow(true);
         if let Some(source) = source {
             settings.setSourceRect(cg_rect(geometry::frame(source)));
+        } else if settings.respondsToSelector(sel!(setIncludeChildWindows:)) {
+            // A popover that juts out would be fitted in, and every pixel put in the wrong place.
+            settings.setIncludeChildWindows(false);
         }
         SCScreenshotManager::captureImageWithFilter_configuration_completionHandler(
             filter,

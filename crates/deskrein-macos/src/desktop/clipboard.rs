@@ -7,7 +7,10 @@ use deskrein_core::backend::{Clip, ClipKind, Clipboard, RawFormat};
 use deskrein_core::{Cancel, Code, Error, Result, Signal};
 use objc2::rc::Retained;
 use objc2::runtime::ProtocolObject;
-use objc2_app_kit::{NSBitmapImageFileType, NSBitmapImageRep, NSPasteboard, NSPasteboardItem};
+use objc2_app_kit::{
+    NSBitmapImageFileType, NSBitmapImageRep, NSPasteboard, NSPasteboardContentsOptions,
+    NSPasteboardItem,
+};
 use objc2_foundation::{NSArray, NSData, NSDictionary, NSString, NSURL};
 use parking_lot::Mutex;
 
@@ -91,8 +94,10 @@ fn write(formats: Vec<RawFormat>) -> Result<isize> {
             }
             ProtocolObject::from_retained(item)
         };
+        let mut reach = NSPasteboardContentsOptions::empty();
+        reach.set(NSPasteboardContentsOptions::CurrentHostOnly, pasteboard::stays_here(&formats));
         let items: Vec<_> = pasteboard::items(formats).into_iter().map(item).collect();
-        let count = board.clearContents();
+        let count = board.prepareForNewContentsWithOptions(reach);
         let written = items.is_empty() || board.writeObjects(&NSArray::from_retained_slice(&items));
         written.then_some(count).ok_or_else(|| refused("write to the clipboard").after_sending())
     })

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use deskrein_core::{Result, WindowId};
 use parking_lot::Mutex;
 
+use crate::rules::apps::is_embedded;
 use crate::rules::faults::{Fault, unless_gone};
 use crate::rules::nodes::is_top;
 use crate::rules::windows::{App, Drawn, Survey, Told, has_strays, pair};
@@ -19,6 +20,8 @@ const SHORT_PATIENCE: Duration = Duration::from_millis(30);
 const DISTRUST: Duration = Duration::from_secs(3);
 /// Sheets are among the last children of their window.
 const LAST_CHILDREN: usize = 12;
+/// How far beneath its window a popover may hang.
+const DEEPEST_POPOVER: usize = 40;
 
 #[derive(Default)]
 struct Memory {
@@ -67,11 +70,33 @@ fn sheets(window: &Element, patience: Duration) -> Outcome<Vec<Element>> {
     Ok(sheets)
 }
 
+/// The window or sheet whose tree has `focused`. A popover takes keys as a window does, and is none.
+fn holder(focused: Element, windows: &[Element], patience: Duration) -> Outcome<Option<Element>> {
+    let mut own = focused;
+    for _ in 0..DEEPEST_POPOVER {
+        if windows.contains(&own) {
+            return Ok(Some(own));
+        }
+        let [role, parent] = own.within(patience, |it| it.get_all(["AXRole", "AXParent"]))?;
+        match Element::of(&parent) {
+            _ if is_top(&role.string()) => return Ok(Some(own)),
+            Some(parent) => own = parent,
+            None => break,
+        }
+    }
+    Ok(None)
+}
+
 /// The windows and sheets of process `pid`.
 fn interview(pid: u32, drawn: &[Drawn], patience: Duration) -> Outcome<(Vec<Told>, Vec<Element>)> {
-    let [windows, focused] =
-        Element::app(pid).within(patience, |app| app.get_all(["AXWindows", "AXFocusedWindow"]))?;
-    let focused = Element::of(&focused);
+    let [windows, focused, main] = Element::app(pid)
+        .within(patience, |app| app.get_all(["AXWindows", "AXFocusedWindow", "AXMainWindow"]))?;
+    let windows = ax::elements(&windows);
+    // An editor that floats over a window, as for a file's name, may leave none of them focused.
+    let focused = match Element::of(&focused).or_else(|| Element::of(&main)) {
+        Some(focused) => unless_gone(holder(focused, &windows, patience))?.flatten(),
+        None => None,
+    };
     let mut found: (Vec<Told>, Vec<Element>) = Default::default();
     let add = |(told, elements): &mut (Vec<Told>, Vec<Element>),
                window: Element,
@@ -85,7 +110,7 @@ fn interview(pid: u32, drawn: &[Drawn], patience: Duration) -> Outcome<(Vec<Told
         }
         Ok::<_, Fault>(())
     };
-    for window in ax::elements(&windows) {
+    for window in windows {
         add(&mut found, window, None)?;
     }
     let mut next = 0;
@@ -117,6 +142,7 @@ impl Surveyor {
     fn app(&self, pid: u32, drawn: &[Drawn]) -> App {
         let running = process::running(pid);
         let mut app = App {
+            embedded: running.bundle.as_deref().is_some_and(is_embedded),
             name: running.name,
             bundle_id: running.bundle_id,
             regular: running.regular,
@@ -181,6 +207,11 @@ impl Surveyor {
         silent_since.retain(|pid, _| survey.apps.contains_key(pid));
         elements.retain(|id, _| survey.drawn.iter().any(|it| it.id == *id));
         Ok(survey)
+    }
+
+    /// Whether `element` has been found as a window of its own.
+    pub fn has_window(&self, element: &Element) -> bool {
+        self.0.lock().elements.values().any(|known| known == element)
     }
 
     /// The element of a window of process `pid`, if its app has ever told of it.

@@ -22,7 +22,7 @@ use crate::system::{observer, process, session, window_server};
 use crate::tree::Peer;
 
 /// How long a window may take to slide out of full screen.
-const ANIMATION: Duration = Duration::from_secs(2);
+const ANIMATION: Duration = Duration::from_secs(3);
 
 pub struct TopLevel {
     surveyor: Arc<Surveyor>,
@@ -84,8 +84,14 @@ impl TopLevel {
             Step::FullScreen(true) => switch("AXFullScreen", true, "shown in full screen"),
             Step::FullScreen(false) => {
                 switch("AXFullScreen", false, "taken out of full screen")?;
-                // No event tells when the window can be moved again.
-                comes_true(ANIMATION, || element.is_settable("AXPosition") != Ok(false));
+                // No event tells when the window can be moved again. Its Space lasts as long as
+                // the animation, in which the app already says that it has left.
+                comes_true(ANIMATION, || {
+                    let own = window_server::spaces_of(window.id.0 as u32).unwrap_or_default();
+                    let lingers = window_server::spaces()
+                        .is_some_and(|(all, active)| all.in_full_screen(&own, active));
+                    !lingers && element.is_settable("AXPosition") != Ok(false)
+                });
                 Ok(())
             }
             Step::Fill => {

@@ -43,6 +43,7 @@ pub fn panel(frame: Frame, style: NSWindowStyleMask, main: MainThreadMarker) -> 
     // SAFETY: the reference is ours to release, so closing must not release it too.
     unsafe { panel.setReleasedWhenClosed(false) };
     panel.setHidesOnDeactivate(false);
+    panel.setCanHide(false);
     panel
 }
 

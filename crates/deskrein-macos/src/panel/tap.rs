@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 use std::ffi::c_void;
-use std::ptr::NonNull;
+use std::ptr::{NonNull, null_mut};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -10,8 +10,8 @@ use deskrein_core::backend::{PanelEvent, PanelEvents, Stroke, Switch};
 use deskrein_core::{Point, Press, Result};
 use objc2_core_foundation::{CFMachPort, CFRetained, CFRunLoop, kCFRunLoopCommonModes};
 use objc2_core_graphics::{
-    CGEvent, CGEventField, CGEventTapLocation, CGEventTapOptions, CGEventTapPlacement,
-    CGEventTapProxy, CGEventType,
+    CGError, CGEvent, CGEventField, CGEventTapInformation, CGEventTapLocation, CGEventTapOptions,
+    CGEventTapPlacement, CGEventTapProxy, CGEventType, CGGetEventTapList,
 };
 
 use crate::rules::strokes::{self, FLAGS_CHANGED, Tapped};
@@ -41,6 +41,24 @@ unsafe extern "C-unwind" fn on_event(
     event.as_ptr()
 }
 
+/// The kinds of event that the window server has left to the taps of this process, if it tells.
+fn granted() -> Option<u64> {
+    let mut count = 0;
+    // SAFETY: with no list, only the count is written, to a local.
+    unsafe { CGGetEventTapList(0, null_mut(), &mut count) };
+    let mut taps = Vec::<CGEventTapInformation>::with_capacity(count as usize);
+    // SAFETY: the list has the room that is given, and the count says how much of it was filled.
+    unsafe {
+        let room = count;
+        if room == 0 || CGGetEventTapList(room, taps.as_mut_ptr(), &mut count) != CGError::Success {
+            return None;
+        }
+        taps.set_len(count.min(room) as usize);
+    }
+    let own = taps.iter().filter(|tap| tap.tappingProcess == std::process::id() as i32);
+    own.map(|tap| tap.eventsOfInterest).reduce(|all, kinds| all | kinds)
+}
+
 impl Tap {
     fn open(&'static self) -> Option<()> {
         // SAFETY: the callback has the declared type, and its context is never freed.
@@ -54,6 +72,10 @@ impl Tap {
                 std::ptr::from_ref(self).cast_mut().cast(),
             )
         }?;
+        if !granted().is_none_or(strokes::hears_keys) {
+            port.invalidate();
+            return None;
+        }
         let source = CFMachPort::new_run_loop_source(None, Some(&port), 0)?;
         // SAFETY: the mode is a constant of the framework.
         CFRunLoop::current()?.add_source(Some(&source), unsafe { kCFRunLoopCommonModes });
@@ -68,7 +90,7 @@ impl Tap {
         let buttons =
             (0..5).map(|number| Stroke::Switch(Switch::Button(number), None, Press::Down));
         for stroke in keys.chain(buttons) {
-            if matches!(stroke, Stroke::Switch(switch, ..) if events::is_down(switch)) {
+            if matches!(stroke, Stroke::Switch(switch, ..) if events::is_held(switch)) {
                 (self.events)(PanelEvent::Person(stroke));
             }
         }
@@ -115,5 +137,5 @@ pub fn start(events: PanelEvents) -> Result<()> {
             (tap.events)(PanelEvent::Lost);
         }
     });
-    answer(&receiver, Duration::from_secs(2), "The window server")?.ok_or_else(session::untrusted)
+    answer(&receiver, Duration::from_secs(2), "The window server")?.ok_or_else(session::unhearing)
 }

@@ -10,7 +10,9 @@ use objc2_app_kit::{NSApplication, NSButton, NSMenuItem};
 use objc2_core_graphics::{CGEvent, CGEventField};
 use objc2_foundation::{NSObject, NSProcessInfo, NSString};
 
-use crate::rules::strokes::is_persons_answer;
+use crate::rules::geometry;
+use crate::rules::strokes::{Cause, is_persons_answer};
+use crate::system::frame;
 
 thread_local! {
     /// Controls do not retain their target, so this does, for as long as the main thread lives.
@@ -36,7 +38,7 @@ define_class!(
 
         #[unsafe(method(allow:))]
         fn allow(&self, button: &NSButton) {
-            if is_by_person(self.mtm()) {
+            if is_by_person(button) {
                 self.ivars()(PanelEvent::Answered(button.tag() as u64, Some(true)));
             }
         }
@@ -48,13 +50,19 @@ define_class!(
     }
 );
 
-fn is_by_person(main: MainThreadMarker) -> bool {
-    let Some(event) = NSApplication::sharedApplication(main).currentEvent() else { return false };
-    let user_data = |it: Retained<CGEvent>| {
-        CGEvent::integer_value_field(Some(&it), CGEventField::EventSourceUserData)
+fn is_by_person(button: &NSButton) -> bool {
+    let event = NSApplication::sharedApplication(button.mtm()).currentEvent();
+    let Some((quartz, event)) = event.and_then(|it| Some((it.CGEvent()?, it))) else {
+        return false;
     };
-    let age = NSProcessInfo::processInfo().systemUptime() - event.timestamp();
-    event.CGEvent().is_some_and(|it| is_persons_answer(event.r#type().0 as u32, user_data(it), age))
+    let at = button.convertPoint_fromView(event.locationInWindow(), None);
+    is_persons_answer(Cause {
+        kind: event.r#type().0 as u32,
+        user_data: CGEvent::integer_value_field(Some(&quartz), CGEventField::EventSourceUserData),
+        age: NSProcessInfo::processInfo().systemUptime() - event.timestamp(),
+        on_button: button.window().is_some_and(|own| own.windowNumber() == event.windowNumber())
+            && geometry::rect(frame(button.bounds())).contains(geometry::point(at.x, at.y)),
+    })
 }
 
 pub fn install(events: PanelEvents, main: MainThreadMarker) {

@@ -9,6 +9,7 @@ use deskrein_core::{Code, Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Permission {
     Accessibility,
+    InputMonitoring,
     ScreenRecording,
 }
 
@@ -26,6 +27,11 @@ pub fn denied(permission: Permission, responsible: Option<&Path>) -> Error {
             "read or operate apps",
             "Accessibility",
             "If it is on already, remove it from the list and add it again.",
+        ),
+        Permission::InputMonitoring => (
+            "notice the person's keys, by which they take control back",
+            "Input Monitoring",
+            "It has to be started again afterwards.",
         ),
         Permission::ScreenRecording => (
             "see the screen",
@@ -103,7 +109,8 @@ mod tests {
         assert!(error.message.contains("Security > Accessibility."), "{error}");
         let bare = denied(Permission::ScreenRecording, Some("/opt/bin/deskrein".as_ref())).message;
         assert!(bare.contains("\"/opt/bin/deskrein\"") && bare.contains("Recording"), "{bare}");
-        assert!(denied(Permission::Accessibility, None).message.contains("terminal or client"));
+        let deaf = denied(Permission::InputMonitoring, None).message;
+        assert!(deaf.contains("terminal or client") && deaf.contains("> Input Monitoring."));
     }
 
     #[test]

@@ -53,13 +53,22 @@ pub fn routes<'a>(node: &Node, action: &'a Action) -> Vec<Route<'a>> {
     }
 }
 
+/// What closes a notification in the languages of macOS, and in English a stack of them.
+const CLOSE: &str = "Close|Clear All|Schließen|Schliessen|Fermer|Cerrar|Chiudi|Fechar|Tancar|Sluit|\
+    Stäng|Luk|Lukk|Sulje|Zamknij|Zavřít|Zavrieť|Zatvori|Bezárás|Închide|Kapat|Tutup|Đóng|Κλείσιμο|\
+    Закрыть|Закрити|סגירה|إغلاق|ปิด|閉じる|关闭|關閉|닫기";
+
 /// The one of a notification's actions that closes it. Custom ones read `Name:Close\nTarget:…`, in
-/// the person's language; any other could answer or delete a message, so none is guessed.
+/// the person's language; any other could answer or delete a message, so none is guessed. Nor is
+/// one of two, of which one is the app's own.
 pub fn dismissal(offered: &[String]) -> Option<&str> {
     let closes = |action: &&str| {
-        matches!(action.lines().next(), Some("AXCancel" | "Name:Close" | "Name:Clear All"))
+        let name = action.lines().next().and_then(|line| line.strip_prefix("Name:"));
+        CLOSE.split('|').any(|word| Some(word) == name)
     };
-    offered.iter().map(String::as_str).find(closes)
+    let mut named = offered.iter().map(String::as_str).filter(closes);
+    let only = named.next().filter(|_| named.next().is_none());
+    only.or(offered.iter().map(String::as_str).find(|action| *action == "AXCancel"))
 }
 
 #[cfg(test)]
@@ -92,5 +101,8 @@ mod tests {
             ["AXPress", "Name:Delete\nTarget:0x0", "Name:Close\nTarget:0x0"].map(String::from);
         assert_eq!(dismissal(&offered), Some("Name:Close\nTarget:0x0"));
         assert_eq!(dismissal(&offered[..2]), None);
+        let foreign = ["Name:Löschen\n", "Name:Schließen\n", "Name:Close\n"].map(String::from);
+        assert_eq!(dismissal(&foreign[..2]), Some("Name:Schließen\n"));
+        assert_eq!(dismissal(&foreign), None);
     }
 }

@@ -61,6 +61,23 @@ pub fn installed(path: &Path, shown: &str, bundle_id: Option<String>) -> Install
     }
 }
 
+/// Whether the bundle at `path` is that of an extension or a service.
+pub fn is_embedded(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "appex" || ending == "xpc")
+}
+
+/// Whether the app is Safari, or a web app made with it. It needs no switch.
+pub fn is_safari(bundle_id: &str) -> bool {
+    bundle_id.starts_with("com.apple.Safari")
+}
+
+/// Whether the app is a terminal, whose text takes keys though it cannot be set.
+pub fn is_terminal(bundle_id: &str) -> bool {
+    const KNOWN: &str = "com.apple.Terminal com.googlecode.iterm2 com.mitchellh.ghostty \
+        dev.warp.Warp-Stable net.kovidgoyal.kitty";
+    KNOWN.split_whitespace().any(|known| known == bundle_id)
+}
+
 /// What a screen reader sets on an app. While it is on, AppKit animates and drops moves of windows.
 pub const ENHANCED: &str = "AXEnhancedUserInterface";
 
@@ -105,6 +122,14 @@ mod tests {
             ("Notes 2.1", None),
         ];
         assert_eq!(told, wanted.map(|(name, switch)| (name.to_owned(), switch)));
+    }
+
+    #[test]
+    fn extensions_browsers_and_terminals_are_told_by_their_bundles() {
+        let embedded = ["/S/Wi-Fi.appex/", "/S/Panel.xpc", "/A/Mail.app"];
+        assert_eq!(embedded.map(|path| is_embedded(path.as_ref())), [true, true, false]);
+        assert!(is_safari("com.apple.Safari.WebApp") && !is_safari("com.apple.Terminal"));
+        assert!(is_terminal("com.apple.Terminal") && !is_terminal(""));
     }
 
     #[test]

@@ -64,36 +64,53 @@ pub fn media_event(kind: u8, press: Press) -> (isize, usize) {
     (isize::from(kind) << 16 | state, state as usize)
 }
 
-/// The characters of a layout, each with its code and flags, best first.
+/// One way to a character.
+#[derive(Clone, Copy, Debug)]
+struct Place {
+    character: char,
+    code: u16,
+    flags: u64,
+    /// Whether a press types it at once: the key is of the current layout, and no dead key.
+    types: bool,
+}
+
+/// The characters of the current layout and of those beneath it, best first.
 #[derive(Clone, Debug, Default)]
-pub struct Keymap(Vec<(char, u16, u64)>);
+pub struct Keymap(Vec<Place>);
 
 impl Keymap {
-    /// Adds a layout beneath those that are there. `translate` takes a code and the modifier state
-    /// of `UCKeyTranslate`.
-    pub fn add(&mut self, translate: impl Fn(u16, u32) -> Option<char>) {
+    /// Adds a layout beneath those that are there. `translate` takes a code, the modifier state of
+    /// `UCKeyTranslate`, and whether a dead key is to give nothing.
+    pub fn add(&mut self, translate: impl Fn(u16, u32, bool) -> Option<char>) {
+        let current = self.0.is_empty();
         for flags in [0, SHIFT, OPTION, SHIFT | OPTION, COMMAND] {
             let bits = [(COMMAND, 1), (SHIFT, 2), (OPTION, 8)];
             let state = bits.iter().filter(|(flag, _)| flags & flag != 0).map(|(_, bit)| bit).sum();
             // The main block, and the two extra keys of a Japanese keyboard.
             for code in (0..=0x32).chain([0x5d, 0x5e]) {
-                let typed = translate(code, state).filter(|c| !c.is_control());
-                self.0.extend(typed.map(|c| (c, code, flags)));
+                if let Some(character) = translate(code, state, false).filter(|c| !c.is_control()) {
+                    let types = current && translate(code, state, true) == Some(character);
+                    self.0.push(Place { character, code, flags, types });
+                }
             }
         }
     }
 
     /// Some layouts are another while Command is down, as Dvorak-QWERTY and Russian are.
     fn find(&self, c: char, held: u64) -> Option<(u16, u64)> {
-        let keys = || self.0.iter().filter(move |key| key.0 == c);
-        let commanded = keys().find(|key| key.2 == COMMAND && held & COMMAND != 0);
-        commanded.or(keys().find(|key| key.2 != COMMAND)).map(|key| (key.1, key.2 & !COMMAND))
+        let keys = || self.0.iter().filter(move |key| key.character == c);
+        let commanded = keys().find(|key| key.flags == COMMAND && held & COMMAND != 0);
+        let found = commanded.or(keys().find(|key| key.flags != COMMAND));
+        found.map(|key| (key.code, key.flags & !COMMAND))
     }
 
     /// The code and flags for an event that carries `c` as text. Most apps read only the text; for
     /// remote desktops and games the code is the right one where Shift alone gives the character.
+    /// A dead key's code could begin an accent whatever the text says.
     pub fn carrier(&self, c: char) -> (u16, u64) {
-        self.find(c, 0).filter(|(_, flags)| flags & OPTION == 0).unwrap_or((0, 0))
+        let found =
+            self.0.iter().find(|key| key.character == c && key.types && key.flags & !SHIFT == 0);
+        found.map_or((0, 0), |key| (key.code, key.flags))
     }
 
     /// What `key` sends while the flags `held` are on.
@@ -155,13 +172,14 @@ mod tests {
     /// Russian on the C key, Latin with Command; beneath it a Latin layout with a digit and a sign.
     fn russian() -> Keymap {
         let mut map = Keymap::default();
-        map.add(|code, state| match (code, state) {
+        map.add(|code, state, dead_keys| match (code, state) {
+            (0x0a, 0) if !dead_keys => Some('^'),
             (8, 0) => Some('с'),
             (8, 2) => Some('С'),
             (8, 1) => Some('c'),
             _ => None,
         });
-        map.add(|code, state| match (code, state) {
+        map.add(|code, state, _| match (code, state) {
             (0x22, 0) => Some('c'),
             (0x18, 2) => Some('+'),
             (0x25, 8) => Some('@'),
@@ -178,7 +196,13 @@ mod tests {
         assert_eq!(sent('+', COMMAND), Ok(Signal::Code(0x18, SHIFT)));
         assert_eq!(sent('@', 0), Ok(Signal::Code(0x25, OPTION)));
         assert_eq!(sent('ß', 0).unwrap_err().code, Code::InvalidArgs);
-        assert_eq!(['С', '@', '😀'].map(|c| russian().carrier(c)), [(8, SHIFT), (0, 0), (0, 0)]);
+        assert_eq!(sent('^', COMMAND), Ok(Signal::Code(0x0a, 0)));
+    }
+
+    #[test]
+    fn text_travels_on_no_dead_key_and_on_no_key_of_another_layout() {
+        assert_eq!(russian().carrier('С'), (8, SHIFT));
+        assert_eq!(['^', '+', '@', '😀'].map(|c| russian().carrier(c)), [(0, 0); 4]);
     }
 
     #[test]

@@ -37,6 +37,7 @@ pub struct Extras {
     pub settable: bool,
     pub pressable: bool,
     pub has_triangle: bool,
+    pub in_terminal: bool,
 }
 
 /// Which [`Extras`] are worth a request.
@@ -52,6 +53,13 @@ pub struct Needs {
 /// Whether an element of this role is a window to us, where a tree begins and ends.
 pub fn is_top(role: &str) -> bool {
     matches!(role, "AXWindow" | "AXSheet")
+}
+
+/// What takes the place of a child that is told elsewhere. Callers count children to know where to
+/// read on, so none may be missing.
+pub fn stand_in(id: &ElementId) -> Node {
+    let node = Node::new(ElementId(format!("{}-", id.0).into()), Role::Generic, "");
+    Node { visibility: Visibility::Hidden, child_count: Some(0), ..node }
 }
 
 impl Facts {
@@ -75,7 +83,7 @@ impl Facts {
                 "AXDialog" | "AXSystemDialog" | "AXApplicationDialog" | "AXApplicationAlertDialog",
             )
             | ("AXSheet" | "AXPopover", _) => Role::Dialog,
-            ("AXCheckBox", "AXToggle") => Role::Button,
+            ("AXCheckBox", "AXToggle" | "AXToggleButton") => Role::Button,
             (role, _) => plain_role(role),
         }
     }
@@ -94,7 +102,7 @@ impl Facts {
             text: open && (role.has_text() || role == Role::Text),
             numbers: open && (role.has_range() || self.is_two_state()),
             settable: role.has_text() && self.role != "AXPopUpButton",
-            pressable: matches!(role, Role::Generic | Role::Group | Role::Image),
+            pressable: matches!(role, Role::Generic | Role::Group | Role::Image | Role::Alert),
             triangle: role == Role::TreeItem && self.disclosing == Some(false),
         }
     }
@@ -150,10 +158,10 @@ impl Facts {
         all.into_iter().find(|name| !name.trim().is_empty()).unwrap_or_default().to_owned()
     }
 
-    /// Whether the window's tree leaves it out as a child: a sheet is a window of its own, and a
-    /// column repeats the cells of the rows.
-    pub fn is_told_elsewhere(&self) -> bool {
-        matches!(self.role.as_str(), "AXSheet" | "AXColumn")
+    /// Whether the window's tree leaves it out as a child: a column repeats the cells of the rows,
+    /// and a sheet is mostly a window of its own.
+    pub fn is_told_elsewhere(&self, is_listed: impl FnOnce() -> bool) -> bool {
+        self.role == "AXColumn" || (self.role == "AXSheet" && is_listed())
     }
 
     /// The entry of a menu that it is, unless it is a separator.
@@ -166,7 +174,7 @@ impl Facts {
     }
 
     pub fn node(&self, id: ElementId, extras: Extras) -> Node {
-        let role = self.role();
+        let role = if extras.in_terminal { Role::Terminal } else { self.role() };
         let text = extras.text.as_deref().filter(|_| !self.is_secret());
         let mut node = Node::new(id, role, self.name(role, text));
         node.states = self.states(role, &extras);
@@ -329,6 +337,22 @@ mod tests {
         assert_eq!(item("", "", false), None);
         assert_eq!(item("Font", "", true), Some(States::EXPANDABLE));
         assert_eq!(item("Bold", "✓", false), Some(States::CHECKABLE | States::CHECKED));
+    }
+
+    #[test]
+    fn a_sheet_stays_in_its_windows_tree_unless_it_is_listed() {
+        let told = |role, listed| facts(role, "").is_told_elsewhere(|| listed);
+        assert!(told("AXSheet", true) && told("AXColumn", false));
+        assert!(!told("AXSheet", false) && !told("AXRow", true));
+        let id = ElementId("1".into());
+        assert!(stand_in(&id).id != id && stand_in(&id).visibility == Visibility::Hidden);
+    }
+
+    #[test]
+    fn a_terminal_is_no_read_only_field_and_a_notification_can_be_pressed() {
+        let shell = node(&facts("AXTextArea", ""), Extras { in_terminal: true, ..text("$") });
+        assert_eq!((shell.role, shell.value.as_deref()), (Role::Terminal, Some("$")));
+        assert!(facts("AXGroup", "AXNotificationCenterAlert").needs().pressable);
     }
 
     #[test]

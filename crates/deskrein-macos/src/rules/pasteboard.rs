@@ -12,6 +12,8 @@ pub const TIFF: &str = "public.tiff";
 pub const FILE: &str = "public.file-url";
 /// Clipboard histories leave out an item that has this type.
 const TRANSIENT: &str = "org.nspasteboard.TransientType";
+/// Password managers mark what they copy with this type.
+const CONCEALED: &str = "org.nspasteboard.ConcealedType";
 /// Without it, AppKit reads HTML as Latin-1.
 const CHARSET: &str = "<meta charset=\"utf-8\">";
 
@@ -57,6 +59,12 @@ pub fn items(mut formats: Vec<RawFormat>) -> Vec<Vec<RawFormat>> {
     items
 }
 
+/// Whether `formats` are to be kept from the person's other devices, to which macOS sends what is
+/// copied. Nothing tells whether their first owner did so, but for these marks.
+pub fn stays_here(formats: &[RawFormat]) -> bool {
+    formats.iter().any(|format| [TRANSIENT, CONCEALED].contains(&format.name.as_str()))
+}
+
 /// HTML as it was before [`formats`].
 pub fn bare_html(html: &str) -> &str {
     html.strip_prefix(CHARSET).unwrap_or(html)
@@ -81,6 +89,13 @@ mod tests {
             [vec![FILE, TEXT, TRANSIENT], vec![FILE]]
         );
         assert_eq!(items[0][0].bytes, b"file:///a%20b/%C3%A9%231%25");
+    }
+
+    #[test]
+    fn a_paste_and_a_password_that_is_put_back_go_to_no_other_device() {
+        let text = |passing| formats(&[Clip::Text("x".into())], passing);
+        let secret = RawFormat { name: CONCEALED.into(), detail: 0, bytes: Vec::new() };
+        assert!(stays_here(&text(true)) && stays_here(&[secret]) && !stays_here(&text(false)));
     }
 
     #[test]

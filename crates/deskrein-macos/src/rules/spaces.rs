@@ -34,6 +34,13 @@ impl Spaces {
         listed.map(|(_, space, name)| Workspace { name, current: space.current }).collect()
     }
 
+    /// Whether a window on the Spaces `ids` is on one for full screen, or its display still shows one.
+    pub fn in_full_screen(&self, ids: &[u64], active: u64) -> bool {
+        let has = |space: &Space| ids.contains(&space.id);
+        let mut own = self.0.iter().filter(|row| row.iter().any(has)).flatten();
+        own.any(|space| space.full_screen && (has(space) || space.id == active))
+    }
+
     /// Where a window that is on the Spaces `ids` is, if none of them shows.
     pub fn elsewhere(&self, ids: &[u64]) -> Option<String> {
         let own: Vec<_> = self.named().filter(|(_, space, _)| ids.contains(&space.id)).collect();
@@ -58,6 +65,9 @@ mod tests {
         assert_eq!(names(1), ["Desktop 1", "Full Screen 1", "Desktop 2"]);
         assert_eq!(names(7), ["Desktop 3"]);
         assert_eq!(spaces.elsewhere(&[4]).as_deref(), Some("Desktop 2"));
+        let stays = [(9, 1), (1, 9), (1, 1), (7, 9)];
+        let stays = stays.map(|(own, active)| spaces.in_full_screen(&[own], active));
+        assert_eq!(stays, [true, true, false, false]);
         for ids in [&[][..], &[7], &[4, 1], &[99]] {
             assert_eq!(spaces.elsewhere(ids), None);
         }

@@ -25,6 +25,12 @@ pub fn watched() -> u64 {
     kinds.fold(0, |mask, kind| mask | 1 << kind)
 }
 
+/// Whether a tap that was left with the kinds `granted` is told of keys. macOS takes them out of
+/// the mask of a process that may not listen, and reports no error.
+pub fn hears_keys(granted: u64) -> bool {
+    [KEY_DOWN, KEY_UP].iter().all(|kind| granted & 1 << kind != 0)
+}
+
 /// Posted events come after the swap for left-handed mice, so 0 is always the primary button.
 pub fn button_number(button: Button) -> u32 {
     match button {
@@ -83,7 +89,10 @@ pub fn key(code: u16, press: Press) -> Stroke {
 /// A modifier's event says only which flags hold now. Some keyboards do not tell the sides apart.
 fn modifier_strokes(event: Tapped) -> Vec<Stroke> {
     let tap = |code| vec![key(code, Press::Down), key(code, Press::Up)];
-    let Some((kind, side)) = keys::modifier(event.code) else { return tap(keys::CAPS_LOCK) };
+    let Some((kind, side)) = keys::modifier(event.code) else {
+        // With any other code it only restates the flags, and nobody has pressed anything.
+        return if event.code == keys::CAPS_LOCK { tap(keys::CAPS_LOCK) } else { Vec::new() };
+    };
     let stays = keys::flags_after(event.flags, event.code, Press::Up) & kind != 0;
     let down = event.flags & kind != 0 && (event.flags & side != 0 || !stays);
     let mut strokes = vec![key(event.code, if down { Press::Down } else { Press::Up })];
@@ -115,12 +124,21 @@ pub fn interpret(event: Tapped, pointer: &mut Option<Point>) -> Vec<PanelEvent> 
     strokes.into_iter().map(whose).collect()
 }
 
-/// Whether the event that AppKit is handling, `age` seconds old, is the person's click or key. A
-/// press through accessibility comes with no event of its own, so the last one is of another kind or old.
-pub fn is_persons_answer(kind: u32, user_data: i64, age: f64) -> bool {
-    [BUTTONS[0][0], BUTTONS[0][1], KEY_DOWN, KEY_UP].contains(&kind)
-        && user_data != TAG
-        && age < 1.0
+/// The event that AppKit took last, when a button's action runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Cause {
+    pub kind: u32,
+    pub user_data: i64,
+    /// In seconds.
+    pub age: f64,
+    pub on_button: bool,
+}
+
+/// Whether `cause` is the person's click on the button. A press through accessibility has no event
+/// of its own, so it finds an earlier one, which may be a click that the person made elsewhere.
+pub fn is_persons_answer(cause: Cause) -> bool {
+    let clicked = BUTTONS[0][..2].contains(&cause.kind) && cause.on_button;
+    clicked && cause.user_data != TAG && cause.age < 1.0
 }
 
 #[cfg(test)]
@@ -149,11 +167,23 @@ mod tests {
     }
 
     #[test]
-    fn only_a_fresh_click_or_key_of_the_persons_allows() {
-        assert!(is_persons_answer(2, 0, 0.01));
-        for (kind, user_data, age) in [(2, TAG, 0.01), (2, 0, 5.0), (MOVED, 0, 0.01)] {
-            assert!(!is_persons_answer(kind, user_data, age));
+    fn only_the_persons_fresh_click_on_the_button_allows() {
+        let click = Cause { kind: 2, user_data: 0, age: 0.01, on_button: true };
+        assert!(is_persons_answer(click));
+        for other in [
+            Cause { user_data: TAG, ..click },
+            Cause { age: 5.0, ..click },
+            Cause { on_button: false, ..click },
+            Cause { kind: MOVED, ..click },
+            Cause { kind: KEY_DOWN, ..click },
+        ] {
+            assert!(!is_persons_answer(other), "{other:?}");
         }
+    }
+
+    #[test]
+    fn a_tap_that_lost_its_keys_is_noticed() {
+        assert!(hears_keys(watched()) && !hears_keys(watched() & !0xc00));
     }
 
     #[test]
@@ -175,6 +205,8 @@ mod tests {
         assert_eq!(shift(SHIFT), went(Press::Down));
         assert_eq!(shift(SHIFT | 0x4), went(Press::Up));
         assert_eq!(shift(0), went(Press::Up));
+        let other = |code| told(Tapped { kind: FLAGS_CHANGED, code, ..Tapped::default() }).len();
+        assert_eq!([keys::CAPS_LOCK, 0, 0xff].map(other), [2, 0, 0]);
     }
 
     #[test]

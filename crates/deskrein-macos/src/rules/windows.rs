@@ -56,10 +56,19 @@ pub struct App {
     pub bundle_id: String,
     /// Whether it has an icon in the Dock.
     pub regular: bool,
+    /// Whether it is an extension or service, which may draw within another app's window.
+    pub embedded: bool,
     /// `None` if it cannot be asked.
     pub told: Option<Vec<Told>>,
     /// Whether `told` is from an earlier time, because the app does not answer now.
     pub silent: bool,
+}
+
+impl App {
+    /// Whether its word on its windows counts. A game may answer, and tell of none.
+    fn is_telling(&self) -> bool {
+        !self.silent && self.told.as_ref().is_some_and(|told| !told.is_empty())
+    }
 }
 
 impl Drawn {
@@ -90,9 +99,13 @@ impl Drawn {
 }
 
 /// Numbers those of `told` that the system would not number, by their bounds and then their titles.
-/// Both lists run from the front, which settles twins.
+/// Both lists run from the front, which settles twins. A sheet may have been given the number of its
+/// window, or of the one in which a service draws it; that counts as none.
 pub fn pair(told: &mut [Told], drawn: &[Drawn], pid: u32) {
     for index in 0..told.len() {
+        let foreign = |id: &u32| drawn.iter().any(|it| it.id == *id && it.pid != pid);
+        let taken = |id: &u32| told[..index].iter().any(|it| it.id == Some(*id));
+        told[index].id = told[index].id.filter(|id| !foreign(id) && !taken(id));
         let own = &told[index];
         let free = |window: &&Drawn| told.iter().all(|other| other.id != Some(window.id));
         let same =
@@ -115,13 +128,14 @@ pub fn has_strays(told: &[Told], drawn: &[Drawn], pid: u32) -> bool {
 
 /// The window of `app` that takes keys: the focused one, or the last sheet that hangs on it.
 pub fn key_window(app: &App, drawn: &[Drawn], pid: u32) -> Option<u32> {
-    let Some(told) = app.told.as_ref().filter(|_| !app.silent) else {
+    let Some(told) = app.told.as_ref().filter(|_| app.is_telling()) else {
         let shown =
             |it: &&Drawn| it.pid == pid && it.on_screen && it.level == 0 && it.is_sizeable();
         return drawn.iter().find(shown).map(|window| window.id);
     };
     let sheet = |&parent: &usize| told.iter().position(|it| it.sheet_of == Some(parent));
-    told[std::iter::successors(told.iter().position(|it| it.focused), sheet).last()?].id
+    let line = std::iter::successors(told.iter().position(|it| it.focused), sheet);
+    line.filter_map(|index| told[index].id).last()
 }
 
 /// All that is known at one moment.
@@ -166,7 +180,7 @@ impl Survey {
         if !there || drawn.is_indicator() || (drawn.on_screen && drawn.alpha == 0.0) {
             return None;
         }
-        let unasked = (app.told.is_none() || app.silent) && drawn.is_worth_asking(app);
+        let unasked = !app.is_telling() && drawn.is_worth_asking(app);
         let kind = match told {
             Some(told) if told.sheet_of.is_some() || told.modal => Some(WindowKind::Dialog),
             _ if drawn.level == MENU_LEVEL && drawn.on_screen => Some(WindowKind::Popup),
@@ -217,9 +231,15 @@ impl Survey {
     }
 
     /// Of the app in front and the one that accessibility calls focused, the one with the keyboard.
-    /// Spotlight takes keys without coming to the front; a Save panel takes them for its app.
+    /// Spotlight takes keys without coming to the front; a Save panel, or a pane of System Settings,
+    /// takes them for its app.
     pub fn keyboard_holder(&self, in_front: Option<u32>, focused: Option<u32>) -> Option<u32> {
-        let lent = |pid: &u32| self.apps.get(pid).is_some_and(|app| app.bundle_id == PANEL_SERVICE);
+        let lent = |pid: &u32| {
+            self.apps.get(pid).is_some_and(|app| {
+                let has_own = app.is_telling() && key_window(app, &self.drawn, *pid).is_some();
+                app.bundle_id == PANEL_SERVICE || (app.embedded && !has_own)
+            })
+        };
         focused.filter(|pid| !lent(pid)).or(in_front)
     }
 

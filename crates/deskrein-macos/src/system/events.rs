@@ -17,8 +17,6 @@ use crate::rules::strokes::{self, FLAGS_CHANGED, TAG};
 use crate::rules::{geometry, keys};
 
 const SESSION: CGEventSourceStateID = CGEventSourceStateID::CombinedSessionState;
-/// `kCGAnyInputEventType`.
-const ANY: CGEventType = CGEventType(u32::MAX);
 /// `NX_SUBTYPE_AUX_CONTROL_BUTTONS`.
 const MEDIA_KEY: i16 = 8;
 /// How long the window server gets to count an event.
@@ -29,15 +27,17 @@ fn made(
 ) -> Result<CFRetained<CGEvent>> {
     let source = CGEventSource::new(SESSION);
     let source = source.ok_or_else(|| refused("make a source of events"))?;
-    // By default the person's own input would be dropped for a moment after each event.
+    // The person's own input must never be held back after an event of ours.
     CGEventSource::set_local_events_suppression_interval(Some(&source), 0.0);
     CGEventSource::set_user_data(Some(&source), TAG);
     make(Some(&source)).ok_or_else(|| refused("make an event"))
 }
 
-/// Posting only queues, so this waits for the window server to have taken the event.
+/// Posting only queues, so this waits for the window server to have taken the event. The session's
+/// table counts each kind of event, from all sources.
 fn post(event: &CGEvent, flags: u64) {
-    let count = || CGEventSource::counter_for_event_type(SESSION, ANY);
+    let kind = CGEvent::r#type(Some(event));
+    let count = || CGEventSource::counter_for_event_type(SESSION, kind);
     CGEvent::set_flags(Some(event), CGEventFlags::from_bits_retain(flags));
     CGEvent::set_integer_value_field(Some(event), CGEventField::EventSourceUserData, TAG);
     let before = count();
@@ -115,11 +115,20 @@ pub fn media(kind: u8, press: Press) -> Result<()> {
     })
 }
 
-pub fn is_down(switch: Switch) -> bool {
+fn is_down_in(table: CGEventSourceStateID, switch: Switch) -> bool {
     match switch {
-        Switch::Key(code) => CGEventSource::key_state(SESSION, code as u16),
-        Switch::Button(number) => CGEventSource::button_state(SESSION, CGMouseButton(number)),
+        Switch::Key(code) => CGEventSource::key_state(table, code as u16),
+        Switch::Button(number) => CGEventSource::button_state(table, CGMouseButton(number)),
     }
+}
+
+pub fn is_down(switch: Switch) -> bool {
+    is_down_in(SESSION, switch)
+}
+
+/// Whether it is down on a device. A key that some program posted and never released is not.
+pub fn is_held(switch: Switch) -> bool {
+    is_down_in(CGEventSourceStateID::HIDSystemState, switch)
 }
 
 /// Releases what another process of ours has pressed.

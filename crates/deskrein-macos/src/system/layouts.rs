@@ -26,6 +26,10 @@ unsafe extern "C" {
     fn TISGetInputSourceProperty(source: &CFType, key: &CFString) -> *const CFType;
     fn TISSelectInputSource(source: &CFType) -> i32;
     fn LMGetKbdType() -> u8;
+}
+
+#[link(name = "CoreServices", kind = "framework")]
+unsafe extern "C" {
     fn UCKeyTranslate(
         layout: *const u8,
         code: u16,
@@ -87,7 +91,6 @@ pub fn select(id: &str, main: MainThreadMarker) -> bool {
 /// The current layout, and beneath it the Latin one that shortcuts fall back on.
 pub fn keymap(main: MainThreadMarker) -> Keymap {
     const KEY_DOWN: u16 = 0;
-    const NO_DEAD_KEYS: u32 = 1;
     // SAFETY: this is the main thread. They take nothing, and the Copy functions give a reference.
     let (sources, keyboard) = unsafe {
         let own = Value::adopt(TISCopyCurrentKeyboardLayoutInputSource());
@@ -100,7 +103,9 @@ pub fn keymap(main: MainThreadMarker) -> Keymap {
     for source in sources {
         let data = Source(source, main).get(kTISPropertyUnicodeKeyLayoutData);
         let Some(layout) = data.get::<CFData>().map(CFData::byte_ptr) else { continue };
-        keymap.add(|code, state| {
+        keymap.add(|code, state, dead_keys| {
+            // The one option is `kUCKeyTranslateNoDeadKeysMask`.
+            let options = u32::from(!dead_keys);
             let (mut dead, mut length, mut units) = (0, 0, [0; 4]);
             // SAFETY: `data` keeps the layout alive, and the buffer has the room that is given.
             let status = unsafe {
@@ -111,7 +116,7 @@ pub fn keymap(main: MainThreadMarker) -> Keymap {
                     KEY_DOWN,
                     state,
                     keyboard,
-                    NO_DEAD_KEYS,
+                    options,
                     &mut dead,
                     room,
                     &mut length,

@@ -10,8 +10,9 @@ use deskrein_core::Result;
 use dispatch2::{DispatchQueue, DispatchTime};
 use objc2::MainThreadMarker;
 use objc2::rc::autoreleasepool;
+use objc2::runtime::AnyObject;
 use objc2_app_kit::{NSApplication, NSApplicationActivationPolicy};
-use objc2_foundation::{NSActivityOptions, NSProcessInfo, ns_string};
+use objc2_foundation::{NSActivityOptions, NSDictionary, NSProcessInfo, NSUserDefaults, ns_string};
 
 use super::{answer, session};
 
@@ -35,6 +36,7 @@ pub fn beside_main_loop(program: fn() -> ExitCode) -> ExitCode {
     }
     WANTED.wait();
     let (app, _awake) = autoreleasepool(|_| {
+        keep_arguments();
         let app = NSApplication::sharedApplication(main);
         app.setActivationPolicy(NSApplicationActivationPolicy::Prohibited);
         // App Nap would delay the timers of a process that shows no window.
@@ -45,6 +47,15 @@ pub fn beside_main_loop(program: fn() -> ExitCode) -> ExitCode {
     loop {
         app.run();
     }
+}
+
+/// As it starts, AppKit would try to open each word of the command line as a document.
+fn keep_arguments() {
+    let (key, no): (_, &AnyObject) =
+        (ns_string!("NSTreatUnknownArgumentsAsOpen"), ns_string!("NO"));
+    let defaults = NSDictionary::from_slices(&[key], &[no]);
+    // SAFETY: the one value is a string, which defaults may hold. They are not written to disk.
+    unsafe { NSUserDefaults::standardUserDefaults().registerDefaults(&defaults) };
 }
 
 /// Has the main thread run its loop. AppKit would abort outside a login session.

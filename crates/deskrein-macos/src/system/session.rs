@@ -63,6 +63,12 @@ pub fn check_trusted() -> Result<()> {
     Err(untrusted())
 }
 
+/// The error for a refused event tap. Accessibility brings the right to listen with it, unless the
+/// person has switched the app off under Input Monitoring.
+pub fn unhearing() -> Error {
+    access::denied(Permission::InputMonitoring, process::responsible().as_deref())
+}
+
 /// The error for a missing Screen Recording permission.
 pub fn unseeing() -> Error {
     access::denied(Permission::ScreenRecording, process::responsible().as_deref())

@@ -1,6 +1,7 @@
 //! One look at one window. Nothing is cached, and every node comes with all its details.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use deskrein_core::backend::{
@@ -9,8 +10,9 @@ use deskrein_core::backend::{
 use deskrein_core::{Cancel, Code, ElementId, Error, Node, Point, Result};
 
 use super::{DEEPEST, Peer, Registry, read, tables};
+use crate::desktop::survey::Surveyor;
 use crate::rules::faults::unless_gone;
-use crate::rules::nodes::is_top;
+use crate::rules::nodes::stand_in;
 use crate::system::ax::{self, Element, Outcome};
 
 /// After this long a bulk read gives what it has, so that the caller's budget can stop it.
@@ -23,6 +25,7 @@ pub struct Look {
     pub app: Element,
     pub root: Element,
     pub registry: Registry,
+    pub surveyor: Arc<Surveyor>,
     pub is_web: bool,
     pub cancel: Cancel,
 }
@@ -45,10 +48,13 @@ impl Look {
             if !nodes.is_empty() && Instant::now() >= end {
                 break;
             }
-            let facts = unless_gone(read::facts(child))?.filter(|it| !it.is_told_elsewhere());
-            if let Some(facts) = facts {
-                nodes.extend(unless_gone(read::node(child, &facts, &self.registry))?);
-            }
+            let node = read::facts(child).and_then(|facts| {
+                if facts.is_told_elsewhere(|| self.surveyor.has_window(child)) {
+                    return Ok(stand_in(&self.registry.id(child)));
+                }
+                read::node(child, &facts, &self.registry)
+            });
+            nodes.extend(unless_gone(node)?);
             unread -= 1;
         }
         let total = if unread == 0 && part.len() < span.count {
@@ -65,7 +71,7 @@ impl Look {
             let Some(parent) = own.element("AXParent")?.filter(|it| *it != self.app) else { break };
             let facts = read::facts(&parent)?;
             nodes.push(read::node(&parent, &facts, &self.registry)?);
-            if is_top(&facts.role) {
+            if facts.role == "AXWindow" {
                 break;
             }
             own = parent;
@@ -150,8 +156,11 @@ impl WindowTree for Look {
                 format!("The text has more than {most} characters. Read its file instead.");
             return Err(Error::new(Code::TooLarge, message));
         }
-        let selection =
-            self.about(id, |element| Ok(ax::range(&element.get("AXSelectedTextRange")?)))?;
+        let selection = self.about(id, |element| {
+            let [role, range] = element.get_all(["AXRole", "AXSelectedTextRange"])?;
+            // A page's range does not count in the text that its markers give.
+            Ok(ax::range(&range).filter(|_| role.string() != "AXWebArea"))
+        })?;
         Ok(Some(Document::from_utf16(&text, selection)))
     }
 

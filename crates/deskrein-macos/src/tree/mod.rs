@@ -17,7 +17,7 @@ use deskrein_core::{
 use parking_lot::Mutex;
 
 use crate::desktop::survey::Surveyor;
-use crate::rules::apps::web_switch;
+use crate::rules::apps::{is_safari, web_switch};
 use crate::rules::changes::Interest;
 use crate::rules::faults::{Fault, handed_over};
 use crate::rules::names::Names;
@@ -124,10 +124,12 @@ impl Trees {
         Self { surveyor, registry, switched: Mutex::default() }
     }
 
-    /// Has a browser or Electron app build the tree of its pages, once in its life. True for such an app.
+    /// Has a browser or Electron app build the tree of its pages, once in its life. True for any browser.
     fn switch_on_web(&self, window: &Window, root: &Element, cancel: &Cancel) -> Result<bool> {
         let app = process::running(window.pid);
-        let Some(switch) = app.bundle.as_deref().and_then(web_switch) else { return Ok(false) };
+        let Some(switch) = app.bundle.as_deref().and_then(web_switch) else {
+            return Ok(is_safari(&app.bundle_id));
+        };
         if window.kind != WindowKind::Normal
             || self.switched.lock().contains(&(app.pid, app.launched))
         {
@@ -171,7 +173,8 @@ impl Tree for Trees {
         })?;
         let is_web = self.switch_on_web(window, &root, cancel)?;
         let (app, registry) = (Element::app(window.pid), self.registry.clone());
-        Ok(Box::new(look::Look { peer, app, root, registry, is_web, cancel: cancel.clone() }))
+        let (surveyor, cancel) = (self.surveyor.clone(), cancel.clone());
+        Ok(Box::new(look::Look { peer, app, root, registry, surveyor, is_web, cancel }))
     }
 
     fn watch(&self, pid: Option<u32>, signal: &Signal) -> Result<Subscription> {

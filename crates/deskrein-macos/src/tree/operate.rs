@@ -48,6 +48,9 @@ impl Look {
     /// Selects characters, and gives their UTF-16 units if the element lets that be done.
     fn select(&self, element: &Element, range: &Range<usize>) -> Result<Option<Range<usize>>> {
         let facts = self.peer.read(read::facts(element))?;
+        if facts.role == "AXWebArea" {
+            return Ok(None);
+        }
         let text = self.peer.read(read::text(element, &facts, Document::MOST_CHARACTERS))?;
         let Some(units) = text.map(|text| Document::to_utf16(&text, range)) else {
             return Ok(None);
@@ -99,8 +102,11 @@ impl Look {
         let element = self.peer.read(self.registry.element(&node.id))?;
         match dismissal(&self.peer.read(element.actions())?) {
             Some(action) if self.peer.perform(&element, action)? => Ok(performed("AX action")),
-            _ => Err(Error::unsupported(
-                "The notification has no action that is known to dismiss it.",
+            // No other route is worth trying: a right click would only open its menu.
+            _ => Err(Error::new(
+                Code::ElementNotActionable,
+                "The notification has no action that is known to dismiss it. Move the pointer over \
+                 it, and Click the cross that a Screenshot then shows.",
             )),
         }
     }

@@ -3,9 +3,12 @@
 use deskrein_core::{Node, Role};
 
 use super::Registry;
+use crate::rules::apps::is_terminal;
 use crate::rules::faults::unless_gone;
 use crate::rules::nodes::{Extras, Facts};
 use crate::system::ax::{self, Element, Outcome};
+use crate::system::process;
+use crate::system::value::Value;
 
 pub fn facts(element: &Element) -> Outcome<Facts> {
     #[rustfmt::skip]
@@ -52,10 +55,21 @@ fn label_text(label: &Element) -> Outcome<String> {
     Ok(if is_plain { label.get("AXValue")? } else { title }.string())
 }
 
+/// A page has no value. Browsers give its text between two markers, with passwords masked.
+fn page_text(page: &Element) -> Outcome<Option<String>> {
+    let whole = page.get_for("AXTextMarkerRangeForUIElement", &Value::of(Some(page.raw())))?;
+    if whole.object().is_none() {
+        return Ok(None);
+    }
+    Ok(page.get_for("AXStringForTextMarkerRange", &whole)?.text())
+}
+
 /// At least the first `limit` characters of its text, without fetching all of a long document.
 pub fn text(element: &Element, facts: &Facts, limit: usize) -> Outcome<Option<String>> {
     if facts.is_secret() {
         return Ok(None);
+    } else if facts.role == "AXWebArea" {
+        return page_text(element);
     }
     let units = limit.saturating_mul(2);
     if facts.role == "AXTextArea"
@@ -90,6 +104,9 @@ pub fn node(element: &Element, facts: &Facts, registry: &Registry) -> Outcome<No
             element.get_all(["AXValue", "AXMinValue", "AXMaxValue"])?.map(|it| it.number());
     }
     extras.settable = needs.settable && element.is_settable("AXValue")?;
+    extras.in_terminal = facts.role == "AXTextArea"
+        && !extras.settable
+        && element.pid().is_some_and(|pid| is_terminal(&process::running(pid).bundle_id));
     extras.pressable = needs.pressable && element.actions()?.iter().any(|name| name == "AXPress");
     extras.has_triangle = needs.triangle && has_triangle(element)?;
     Ok(facts.node(registry.id(element), extras))

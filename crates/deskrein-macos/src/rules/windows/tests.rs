@@ -68,8 +68,26 @@ fn the_dock_the_indicator_and_helpers_are_in_no_list_but_a_menu_is() {
 fn an_app_that_cannot_be_asked_still_has_its_windows() {
     let tiny = Drawn { bounds: Rect::sized(0, 0, 20, 20), ..drawn(4, 1) };
     let titled = Drawn { title: Some("Letter".into()), ..drawn(5, 1) };
-    let windows = listed(&survey(vec![tiny, titled], None));
-    assert_eq!(Vec::from_iter(windows.iter().map(|w| (&*w.title, w.active))), [("Letter", true)]);
+    for told in [None, Some(Vec::new())] {
+        let windows = listed(&survey(vec![tiny.clone(), titled.clone()], told));
+        let seen = Vec::from_iter(windows.iter().map(|w| (&*w.title, w.active)));
+        assert_eq!(seen, [("Letter", true)]);
+    }
+}
+
+#[test]
+fn a_sheet_with_anothers_number_is_found_by_its_place_or_left_to_its_window() {
+    let small = Rect::sized(150, 120, 200, 100);
+    let all = vec![drawn(12, 3), Drawn { bounds: small, ..drawn(11, 1) }, drawn(10, 1)];
+    for (number, bounds, wanted) in
+        [(10, Some(small), Some(11)), (12, Some(small), Some(11)), (12, None, None)]
+    {
+        let sheet = Told { sheet_of: Some(0), bounds, ..told(number) };
+        let mut told = vec![Told { focused: true, ..told(10) }, sheet];
+        pair(&mut told, &all, 1);
+        assert_eq!([told[0].id, told[1].id], [Some(10), wanted]);
+        assert_eq!(survey(all.clone(), Some(told)).active(), wanted.or(Some(10)));
+    }
 }
 
 #[test]
@@ -105,6 +123,10 @@ fn the_shells_and_the_panel_services_windows_are_told_apart() {
     let mut survey = survey(vec![banner, drawn(3, 1), widget], None);
     survey.apps.insert(4, App { bundle_id: NOTIFICATIONS.into(), ..App::default() });
     assert_eq!(Vec::from_iter(survey.notifications().iter().map(|it| it.id.0)), [1]);
-    let holders = [None, Some(3), Some(2)].map(|focused| survey.keyboard_holder(Some(1), focused));
-    assert_eq!(holders, [Some(1), Some(1), Some(2)]);
+    let extension = |told| App { embedded: true, told: Some(told), ..App::default() };
+    survey.apps.insert(5, extension(Vec::new()));
+    survey.apps.insert(6, extension(vec![Told { focused: true, ..told(7) }]));
+    assert_eq!(survey.keyboard_holder(Some(1), None), Some(1));
+    let holders = [3, 2, 5, 6].map(|focused| survey.keyboard_holder(Some(1), Some(focused)));
+    assert_eq!(holders, [1, 2, 1, 6].map(Some));
 }

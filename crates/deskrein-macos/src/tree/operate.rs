@@ -11,7 +11,7 @@ use super::look::Look;
 use super::read;
 use super::tables::Table;
 use crate::rules::actions::{Route, dismissal, routes};
-use crate::system::ax::{self, Element};
+use crate::system::ax::{self, Element, Outcome};
 use crate::system::value::Value;
 
 /// How long AppKit shows a button pressed, or blinks a menu item, before it runs the handler.
@@ -21,6 +21,11 @@ const SELECTION: &str = "AXSelectedTextRange";
 pub fn performed(route: &str) -> Performed {
     let lag = if route == "AXPress" { PRESS_LAG } else { Duration::ZERO };
     Performed { route: route.into(), lag }
+}
+
+fn is_in_row(element: &Element) -> Outcome<bool> {
+    let role = element.element("AXParent")?.map(|parent| parent.role()).transpose()?;
+    Ok(matches!(role.as_deref(), Some("AXCell" | "AXRow")))
 }
 
 impl Look {
@@ -36,7 +41,16 @@ impl Look {
             Route::OnMenu(name) => perform(self.peer.read(element.child("AXMenu"))?, name),
             Route::OnButton(name) => perform(self.peer.read(element.child("AXButton"))?, name),
             Route::Flag(name, on) => set(name, ax::flag(on)),
-            Route::Text(text) => set("AXValue", ax::text(text)),
+            Route::Text(text) => {
+                let in_row = !self.is_web && self.peer.read(is_in_row(element))?;
+                let taken = set("AXValue", ax::text(text))?;
+                // A field in a row only shows the text until its edit is ended. Any other field
+                // might send its form.
+                if taken.is_some() && in_row {
+                    self.peer.perform(element, "AXConfirm").map_err(Error::after_sending)?;
+                }
+                Ok(taken)
+            }
             Route::Number(number) => set("AXValue", Value::of(Some(&CFNumber::new_f64(number)))),
         }
     }

@@ -1,0 +1,403 @@
+//! Answering an Open or Save dialog with a path.
+//!
+//! Some dialogs replace a file without asking, so the disk is looked at before any key is sent.
+
+mod kind;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use deskrein_core::backend::{Action, Details};
+use deskrein_core::text::{quote, quote_start};
+use deskrein_core::{Code, Delivery, Error, Key, Permit, Result, Role, States, Window, WindowKind};
+use kind::{MAC_NAME, Parts, Purpose, field_with, is_field, mentions, parts, yes_button};
+
+use super::focus::{Focus, not_actionable};
+use super::{Act, Manner, Outcome, QUIET, TypeRequest};
+use crate::outline::{Outline, Reach};
+use crate::target::Element;
+use crate::windows::Stack;
+use crate::{Desktop, RECHECK};
+
+/// How long a dialog gets to close or to ask something.
+const ANSWERING: Duration = Duration::from_secs(8);
+/// How long an app gets to write the file after its dialog has closed.
+const WRITING: Duration = Duration::from_secs(3);
+
+/// An answer to a file dialog.
+#[derive(Clone, Debug)]
+pub struct DialogRequest {
+    /// The absolute path of the file or folder.
+    pub path: PathBuf,
+    /// Whether a file that is there may be replaced.
+    pub overwrite: bool,
+    /// The dialog or its owner; `None` for the active window.
+    pub window: Option<String>,
+}
+
+/// One step of entering a path.
+#[derive(Debug, PartialEq, Eq)]
+enum Step {
+    /// Finds the dialog's own field for the name.
+    NameField,
+    /// Opens the Go to Folder sheet of macOS, which has a field of its own.
+    GoTo,
+    Fill(String),
+    /// Enter, which closes that sheet.
+    Go,
+    /// Enter, once the dialog can be accepted.
+    Accept,
+}
+
+/// A Save panel of macOS would take a path's slashes for part of the name.
+fn recipe(is_panel: bool, saves: bool, path: &Path) -> Vec<Step> {
+    use Step::*;
+    let fill = |part: &std::ffi::OsStr| Fill(part.to_string_lossy().into_owned());
+    match (path.parent(), path.file_name()) {
+        _ if !is_panel => vec![NameField, fill(path.as_os_str()), Accept],
+        (Some(folder), Some(name)) if saves => {
+            vec![GoTo, fill(folder.as_os_str()), Go, NameField, fill(name), Accept]
+        }
+        _ => vec![GoTo, fill(path.as_os_str()), Go, Accept],
+    }
+}
+
+fn stamp(path: &Path) -> Option<(u64, Option<SystemTime>)> {
+    path.metadata().ok().map(|about| (about.len(), about.modified().ok()))
+}
+
+/// Fails unless a dialog with this purpose may be given the path.
+fn check_path(purpose: Purpose, request: &DialogRequest) -> Result<()> {
+    let (path, shown) = (&request.path, quote(&request.path.to_string_lossy()));
+    let refuse = |code, why: &str| Err(Error::new(code, format!("{why} The dialog is untouched.")));
+    match purpose {
+        Purpose::Open if !path.exists() => refuse(Code::NotFound, &format!("There is no {shown}.")),
+        Purpose::Open => Ok(()),
+        Purpose::Save if path.is_dir() => {
+            refuse(Code::InvalidArgs, &format!("{shown} is a folder. Add the file's name."))
+        }
+        _ if !path.parent().is_none_or(Path::is_dir) => {
+            refuse(Code::NotFound, &format!("The folder of {shown} does not exist."))
+        }
+        _ if request.overwrite || path.is_dir() || path.symlink_metadata().is_err() => Ok(()),
+        Purpose::Save => {
+            let why = format!("{shown} exists. Give another path, or overwrite=true to replace it.");
+            refuse(Code::AlreadyExists, &why)
+        }
+        Purpose::Unknown => {
+            let why = format!(
+                "{shown} exists, and nothing tells whether this dialog opens or saves. If it opens, \
+                 or may replace the file, add overwrite=true."
+            );
+            refuse(Code::AlreadyExists, &why)
+        }
+    }
+}
+
+/// What became of a dialog that was accepted.
+enum Reaction {
+    Closed,
+    /// It stays, under this window.
+    Asks(Window),
+    Stays,
+}
+
+impl Act<'_> {
+    fn read_dialog(&self, window: &Window) -> Result<Outline> {
+        let (desktop, cancel) = (self.desktop, self.desktop.cancel);
+        let tree = desktop.backend.tree.open(window, cancel)?;
+        let mut outline = Outline::read(window, tree, Reach::VISIBLE, cancel)?;
+        let mut wanted = outline.beneath(0);
+        wanted.retain(|&index| !outline.entries[index].node.role.is_item());
+        outline.complete(&wanted, Details::AUTOMATION_ID)?;
+        Ok(outline)
+    }
+
+    /// Waits for a file dialog of the window `name`, or of the active one.
+    fn find_dialog(&mut self, name: Option<&str>) -> Result<(Outline, Parts)> {
+        let mut why = None;
+        let found = self.desktop.until(&self.signal, self.manner.wait, RECHECK, || {
+            let stack = self.desktop.stack()?;
+            let chosen = match stack.choose(name) {
+                Err(error) if error.code == Code::ElementNotFound => {
+                    why = Some(error);
+                    return Ok(None);
+                }
+                chosen => chosen?,
+            };
+            let family = stack.family(chosen);
+            let top = family.iter().rfind(|w| w.kind != WindowKind::Popup).unwrap_or(chosen);
+            why = Some(Error::new(
+                Code::ElementNotFound,
+                format!(
+                    "No Open or Save dialog is in front, but {top}. Bring one up with Menu or \
+                     Shortcut, or give its title as window."
+                ),
+            ));
+            // A sheet of macOS may be part of its window's tree.
+            if top.kind != WindowKind::Dialog && !cfg!(target_os = "macos") {
+                return Ok(None);
+            }
+            let outline = match self.read_dialog(top) {
+                Err(error) if error.code == Code::TreeUnreadable => {
+                    why = Some(error);
+                    return Ok(None);
+                }
+                outline => outline?,
+            };
+            let named = name.is_some() && top.id == chosen.id;
+            Ok(parts(&outline, top.kind == WindowKind::Dialog, named).map(|parts| (outline, parts)))
+        })?;
+        found.ok_or_else(|| why.unwrap_or_else(|| Error::new(Code::Internal, "No look was taken.")))
+    }
+
+    fn element_at(&self, outline: &Outline, index: usize) -> Result<Element> {
+        self.desktop.element_of(outline.show(index, self.desktop.seen), None, &self.desktop.stack()?)
+    }
+
+    /// Presses `keys` if the keyboard is still where `focus` says.
+    fn press_at(&self, focus: &mut Focus, keys: &[Key]) -> Result<()> {
+        let mut hands = self.hands()?;
+        match self.strayed(focus, true)? {
+            Some(why) => Err(not_actionable(format!("The dialog was not answered: {why}."))),
+            None => hands.press(keys),
+        }
+    }
+
+    /// The focused field in `dialog` or a sheet of it, once there is one that is not `other_than`.
+    fn await_field(&self, dialog: &Window, other_than: Option<&Element>) -> Result<Option<Element>> {
+        self.read_back(|| {
+            let family = self.desktop.stack()?.family(dialog);
+            let scene = self.desktop.read_scene(&family, Reach::VISIBLE)?;
+            let fields = scene.outlines.iter().rev().filter_map(|it| Some((it, it.focused()?)));
+            let mut fields = fields.filter(|&(outline, index)| {
+                let id = &outline.entries[index].node.id;
+                is_field(outline, index) && other_than.is_none_or(|other| other.node.id != *id)
+            });
+            fields.next().map(|(outline, index)| self.element_at(outline, index)).transpose()
+        })
+    }
+
+    /// The field that takes a path. GTK shows it only after ctrl+l.
+    fn name_field(&mut self, outline: &Outline, parts: &Parts) -> Result<Element> {
+        let dialog = &outline.window;
+        let focused = outline.focused().filter(|&index| is_field(outline, index));
+        let by_id = if parts.is_panel { field_with(outline, &[MAC_NAME]) } else { parts.field };
+        if let Some(index) = by_id.or(focused) {
+            return self.element_at(outline, index);
+        }
+        let mut focus = self.focus(None, Some(&dialog.id.to_string()))?;
+        self.press_at(&mut focus, &[Key::Control, Key::Char('l')])?;
+        if let Some(field) = self.await_field(dialog, None)? {
+            return Ok(field);
+        }
+        match outline.beneath(0).into_iter().rfind(|&index| is_field(outline, index)) {
+            Some(index) => self.element_at(outline, index),
+            None => Err(Error::unsupported(format!("{dialog} has no field for a path."))),
+        }
+    }
+
+    /// Puts `text` in the focused field, and sees that the dialog has left it so.
+    fn fill(&mut self, focus: &mut Focus, text: &str) -> Result<()> {
+        let lost = || not_actionable("The dialog's field lost the keyboard.".into());
+        let field = focus.field.as_mut().ok_or_else(lost)?;
+        if self.perform(field, &[Action::SetText(text.to_owned())])?.is_none() {
+            self.type_into(focus, &TypeRequest::replacing(text))?;
+        }
+        self.settle()?;
+        let (field, mut now) = (focus.field.as_mut().ok_or_else(lost)?, None);
+        let same = self.read_back(|| {
+            now = field.tree.text(&field.node.id, text.len() + 100)?;
+            Ok((now.as_deref() == Some(text)).then_some(()))
+        })?;
+        same.ok_or_else(|| {
+            let now = quote_start(&now.unwrap_or_default(), 200);
+            let message = format!("The dialog was not answered: its field holds {now} instead.");
+            Error::new(Code::ActionFailed, message)
+        })
+    }
+
+    fn enter_path(&mut self, outline: &Outline, parts: &Parts, path: &Path) -> Result<()> {
+        let (dialog, mut focus) = (&outline.window, None::<Focus>);
+        let name = dialog.id.to_string();
+        for step in recipe(parts.is_panel, parts.purpose == Purpose::Save, path) {
+            let mut at = match (&step, focus.take()) {
+                (Step::NameField, _) => {
+                    let field = self.name_field(outline, parts)?;
+                    self.focus_gently(field)?
+                }
+                (_, Some(focus)) => focus,
+                (_, None) => self.focus(None, Some(&name))?,
+            };
+            match step {
+                Step::NameField => {}
+                Step::GoTo => {
+                    self.press_at(&mut at, &[Key::Meta, Key::Shift, Key::Char('g')])?;
+                    let field = self.await_field(dialog, at.field.as_ref())?;
+                    let closed = || Error::new(Code::ActionFailed, "Go to Folder did not open.");
+                    at = self.focus_gently(field.ok_or_else(closed)?)?;
+                }
+                Step::Fill(text) => self.fill(&mut at, &text)?,
+                Step::Go => {
+                    self.press_at(&mut at, &[Key::Enter])?;
+                    let gone = |field: &mut Element| !field.tree.has_focus(&field.node.id).unwrap_or(false);
+                    self.read_back(|| Ok(at.field.as_mut().is_none_or(gone).then_some(())))?;
+                    self.settle()?;
+                    continue;
+                }
+                Step::Accept => {
+                    // GTK enables its button, and so Enter, only a moment after the text has changed.
+                    if let Some(index) = parts.button {
+                        let mut button = self.element_at(outline, index)?;
+                        self.read_back(|| {
+                            Ok((!button.refresh()? || !button.node.is(States::DISABLED)).then_some(()))
+                        })?;
+                    }
+                    self.press_at(&mut at, &[Key::Enter])?;
+                }
+            }
+            focus = Some(at);
+        }
+        self.permit.rest();
+        Ok(())
+    }
+
+    /// Waits for `dialog` to close, or to show a window that `known` lacks.
+    fn reaction(&self, dialog: &Window, known: &Stack, patience: Duration) -> Result<Reaction> {
+        let reaction = self.desktop.until(&self.signal, patience, RECHECK, || {
+            let stack = self.desktop.stack()?;
+            let asks = |w: &&Window| {
+                w.kind == WindowKind::Dialog && w.pid == dialog.pid && known.get(w.id).is_none()
+            };
+            Ok(match stack.get(dialog.id) {
+                None => Some(Reaction::Closed),
+                Some(_) if dialog.kind != WindowKind::Dialog => {
+                    parts(&self.read_dialog(dialog)?, false, false).is_none().then_some(Reaction::Closed)
+                }
+                Some(_) => stack.0.iter().find(asks).cloned().map(Reaction::Asks),
+            })
+        })?;
+        Ok(reaction.unwrap_or(Reaction::Stays))
+    }
+
+    /// Says yes in `question` if that is about replacing the file `name`.
+    fn confirm_overwrite(&mut self, question: &Window, name: &str) -> Result<bool> {
+        let button = self.read_back(|| {
+            let outline = match self.read_dialog(question) {
+                Err(error) if error.code == Code::TreeUnreadable => return Ok(None),
+                outline => outline?,
+            };
+            let yes = yes_button(&outline).filter(|_| mentions(&outline, name));
+            yes.map(|index| self.element_at(&outline, index)).transpose()
+        })?;
+        let Some(mut button) = button else { return Ok(false) };
+        self.reach(Some(question))?;
+        self.perform_or_click(&mut button, &[Action::Invoke])?;
+        self.permit.rest();
+        Ok(true)
+    }
+
+    /// What `window` says, for a result that reports no changes.
+    fn words_of(&self, window: &Window) -> String {
+        let Ok(outline) = self.read_dialog(window) else { return String::new() };
+        let texts = outline.entries.iter().filter(|entry| entry.node.role == Role::Text);
+        let words: Vec<&str> = texts.map(|entry| entry.name().trim()).collect();
+        format!(" {}", quote_start(words.join(" ").trim(), 300))
+    }
+}
+
+impl Desktop<'_> {
+    /// Answers a file dialog. `allow` is asked first, and told whether the dialog may write.
+    pub fn answer_dialog(
+        &self,
+        permit: &dyn Permit,
+        request: &DialogRequest,
+        allow: &dyn Fn(bool) -> Result<()>,
+        manner: &Manner,
+    ) -> Result<Outcome> {
+        let mut act = Act::new(*self, permit, manner)?;
+        let (outline, parts) = act.find_dialog(request.window.as_deref())?;
+        let (dialog, path) = (outline.window.clone(), &*request.path);
+        allow(parts.purpose != Purpose::Open)?;
+        check_path(parts.purpose, request)?;
+        let before = self.stack()?;
+        let owner = dialog.owner.and_then(|id| before.get(id)).filter(|_| manner.observe);
+        let scene = self.read_scene(&Vec::from_iter(owner.cloned()), Reach::VISIBLE)?;
+        act.begin(before.clone(), scene, Some(&dialog))?;
+        let was = stamp(path);
+        act.enter_path(&outline, &parts, path)?;
+
+        // Given a folder, most dialogs only go there.
+        let patience = if path.is_dir() { super::READ_BACK } else { ANSWERING };
+        let (mut known, mut reaction) = (before.clone(), act.reaction(&dialog, &before, patience)?);
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if let Reaction::Asks(question) = &reaction
+            && request.overwrite
+            && was.is_some()
+            && act.confirm_overwrite(question, &name)?
+        {
+            known.0.push(question.clone());
+            reaction = act.reaction(&dialog, &known, ANSWERING)?;
+        }
+        let shown = quote(&path.to_string_lossy());
+        let unfinished = match reaction {
+            Reaction::Closed => None,
+            Reaction::Stays if path.is_dir() => {
+                let text = format!("Entered the folder {shown}. {dialog} is still open.");
+                return act.finish(text, Delivery::Unverified);
+            }
+            Reaction::Stays => Some(format!("{dialog} did not accept {shown} and is still open.")),
+            Reaction::Asks(question) => {
+                let words = if manner.observe { String::new() } else { act.words_of(&question) };
+                Some(format!("{dialog} asks something first, which was not answered.{words}"))
+            }
+        };
+        if let Some(text) = unfinished {
+            let told = act.finish(text, Delivery::Unverified)?;
+            return Err(Error::new(Code::ActionFailed, told.text).with_delivery(told.delivery));
+        }
+
+        // The app does the rest, and may not be the process that showed the dialog.
+        act.window = dialog.owner.and_then(|id| before.get(id)).filter(|it| it.barred.is_none()).cloned();
+        let answered = format!("Answered {dialog} with {shown}.");
+        if parts.purpose == Purpose::Open {
+            return act.finish(answered, Delivery::Unverified);
+        }
+        let written = self.until(&act.signal, WRITING, QUIET, || {
+            let asks = |w: &Window| w.kind == WindowKind::Dialog && known.get(w.id).is_none();
+            let now = stamp(path).filter(|now| Some(*now) != was);
+            Ok(now.map(|_| true).or(self.stack()?.0.iter().any(asks).then_some(false)))
+        })?;
+        act.drain()?;
+        match (written, stamp(path)) {
+            (Some(true), Some((bytes, _))) => {
+                act.finish(format!("{answered} It is on disk: {bytes} bytes."), Delivery::Verified)
+            }
+            _ if parts.purpose == Purpose::Unknown => act.finish(answered, Delivery::Unverified),
+            (Some(false), _) => {
+                let text = format!("{answered} It is not saved yet: the app shows another dialog.");
+                act.finish(text, Delivery::Unverified)
+            }
+            _ => {
+                let text = format!(
+                    "{answered} It has not been written yet, or the app added an extension to the name."
+                );
+                act.finish(text, Delivery::Unverified)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Step::*;
+    use super::*;
+
+    #[test]
+    fn a_save_panel_gets_the_folder_and_the_name_apart() {
+        let (path, fill) = (Path::new("/a b/c.txt"), |text: &str| Fill(text.into()));
+        assert_eq!(recipe(true, true, path), [GoTo, fill("/a b"), Go, NameField, fill("c.txt"), Accept]);
+        assert_eq!(recipe(true, false, path), [GoTo, fill("/a b/c.txt"), Go, Accept]);
+        assert_eq!(recipe(false, true, path), [NameField, fill("/a b/c.txt"), Accept]);
+    }
+}

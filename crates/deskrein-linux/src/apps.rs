@@ -5,12 +5,14 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use deskrein_core::backend::{Apps, InstalledApp, Program};
+use deskrein_core::backend::{Apps, Icon, InstalledApp, Menu, Openable, Program, Shelf};
 use deskrein_core::text::quote;
-use deskrein_core::{Code, Error, Result};
+use deskrein_core::{Cancel, Code, Error, Result};
 use freedesktop_desktop_entry::{
     DesktopEntry, Iter, current_desktop, default_paths, get_languages_from_env,
 };
+
+use crate::{associations, status_items};
 
 /// Programs that only start another, so that their name is not the app's.
 const WRAPPERS: [&str; 8] = ["bash", "env", "flatpak", "java", "python", "python3", "sh", "snap"];
@@ -35,11 +37,7 @@ pub(crate) struct DesktopEntries;
 
 /// The entry in `path`, however an editor saved it.
 fn read_entry(path: &Path) -> Option<DesktopEntry> {
-    let bytes = std::fs::read(path).ok()?;
-    let text = match encoding_rs::Encoding::for_bom(&bytes) {
-        None if str::from_utf8(&bytes).is_err() => encoding_rs::WINDOWS_1252.decode(&bytes).0,
-        _ => encoding_rs::UTF_8.decode(&bytes).0,
-    };
+    let text = associations::read_text(path)?;
     DesktopEntry::from_str(path, &tidy(&text), None::<&[&str]>).ok()
 }
 
@@ -126,19 +124,20 @@ fn is_offered(entry: &DesktopEntry, desktops: &[String]) -> bool {
         && !entry.not_show_in().is_some_and(is_ours)
 }
 
-impl Apps for DesktopEntries {
-    fn installed(&self) -> Result<Vec<InstalledApp>> {
-        let (languages, desktops) =
-            (get_languages_from_env(), current_desktop().unwrap_or_default());
-        // The user's own entry comes first, and hides the system's of the same id.
-        let mut ids = HashSet::new();
-        let entries = Iter::new(default_paths()).filter_map(|path| read_entry(&path));
-        let entries = entries
-            .filter(|entry| ids.insert(entry.id().to_owned()) && is_offered(entry, &desktops));
-        Ok(entries.filter_map(|entry| describe(&entry, &languages)).collect())
-    }
+/// Every entry. The user's own comes first, and hides the system's of the same id.
+fn entries() -> impl Iterator<Item = DesktopEntry> {
+    let mut ids = HashSet::new();
+    let entries = Iter::new(default_paths()).filter_map(|path| read_entry(&path));
+    entries.filter(move |entry| ids.insert(entry.id().to_owned()))
+}
 
-    fn launch(&self, app: &InstalledApp) -> Result<Option<u32>> {
+impl DesktopEntries {
+    /// Runs the command line that `words_of` makes of the app's entry.
+    fn start(
+        &self,
+        app: &InstalledApp,
+        words_of: impl Fn(&DesktopEntry) -> Option<Vec<String>>,
+    ) -> Result<Option<u32>> {
         let unusable = || {
             Error::new(
                 Code::IoError,
@@ -146,7 +145,7 @@ impl Apps for DesktopEntries {
             )
         };
         let entry = read_entry(Path::new(&app.id)).ok_or_else(unusable)?;
-        let mut words = command_line(&entry).ok_or_else(unusable)?;
+        let mut words = words_of(&entry).ok_or_else(unusable)?;
         if entry.terminal() {
             words.splice(
                 ..0,
@@ -160,6 +159,60 @@ impl Apps for DesktopEntries {
             .chain(home)
             .find(|folder| folder.is_dir());
         self.spawn(&Program { executable: words.remove(0).into(), args: words, cwd }).map(Some)
+    }
+}
+
+impl Apps for DesktopEntries {
+    fn installed(&self) -> Result<Vec<InstalledApp>> {
+        let (languages, desktops) =
+            (get_languages_from_env(), current_desktop().unwrap_or_default());
+        let entries = entries().filter(|entry| is_offered(entry, &desktops));
+        Ok(entries.filter_map(|entry| describe(&entry, &languages)).collect())
+    }
+
+    fn launch(&self, app: &InstalledApp) -> Result<Option<u32>> {
+        self.start(app, command_line)
+    }
+
+    fn default_app(&self, item: &Openable) -> Result<InstalledApp> {
+        let types = associations::types_of(item);
+        let ids = associations::openers(&types, &current_desktop().unwrap_or_default());
+        let entries: Vec<_> = entries().collect();
+        let usable = |id: &String| {
+            let entry = entries.iter().find(|entry| entry.id() == id).filter(|it| !it.hidden())?;
+            describe(entry, &get_languages_from_env())
+        };
+        ids.iter().find_map(usable).ok_or_else(|| {
+            Error::new(
+                Code::NotFound,
+                format!("No app is set to open {}. Give name.", quote(&types[0])),
+            )
+        })
+    }
+
+    fn open(&self, item: &Openable, app: Option<&InstalledApp>) -> Result<Option<u32>> {
+        let app = app.cloned().map_or_else(|| self.default_app(item), Ok)?;
+        let item = match item {
+            Openable::Path(path) => path.to_string_lossy(),
+            Openable::Url(url) => url.into(),
+        };
+        self.start(&app, |entry| {
+            let words = associations::with_item(shlex::split(entry.exec()?)?, &item);
+            (words.len() > 1).then_some(words)
+        })
+    }
+
+    fn icons(&self, shelf: Shelf, _cancel: &Cancel) -> Result<Vec<Icon>> {
+        match shelf {
+            Shelf::Tray => status_items::icons(),
+            Shelf::Dock => {
+                Err(Error::unsupported("Only macOS has a Dock. Give the icon as a target."))
+            }
+        }
+    }
+
+    fn icon_menu(&self, icon: &Icon, _cancel: &Cancel) -> Result<Box<dyn Menu>> {
+        status_items::menu(icon)
     }
 
     fn spawn(&self, program: &Program) -> Result<u32> {

@@ -24,4 +24,14 @@ impl Call<'_> {
         }
         Ok(path)
     }
+
+    /// The same for a file or folder that an app is to show. What a folder holds is not read.
+    pub fn allowed_item(&self, path: &Path) -> Result<PathBuf> {
+        let path: PathBuf = self.absolute(path)?.components().collect();
+        match path.is_dir() {
+            true => self.fence().check_visit(&path)?,
+            false => self.fence().check(&path, Access::Read)?,
+        }
+        Ok(path)
+    }
 }

@@ -43,11 +43,17 @@ impl Notice {
             let told = entries.filter(|it| it.node.role == role && it.standing == Standing::Line);
             told.map(|it| Node { name: it.name().trim().to_owned(), ..it.node.clone() }).collect()
         };
-        let (node, mut texts): (_, Vec<Node>) = (outline.entries[root].node.clone(), with_role(Role::Text));
+        let (node, mut texts): (_, Vec<Node>) =
+            (outline.entries[root].node.clone(), with_role(Role::Text));
         if texts.is_empty() && root != 0 {
             texts.push(node.clone());
         }
-        Self { window: outline.window.clone(), node: Some(node), texts, buttons: with_role(Role::Button) }
+        Self {
+            window: outline.window.clone(),
+            node: Some(node),
+            texts,
+            buttons: with_role(Role::Button),
+        }
     }
 
     fn text(&self) -> String {
@@ -90,7 +96,9 @@ impl Desktop<'_> {
         let mut all = Vec::new();
         for window in self.backend.windows.notifications()? {
             let tree = self.backend.tree.open(&window, self.cancel);
-            let mut outline = match tree.and_then(|it| Outline::read(&window, it, Reach::VISIBLE, self.cancel)) {
+            let mut outline = match tree
+                .and_then(|it| Outline::read(&window, it, Reach::VISIBLE, self.cancel))
+            {
                 Err(error) if error.code == Code::TreeUnreadable => {
                     all.push(Notice { window, node: None, texts: Vec::new(), buttons: Vec::new() });
                     continue;
@@ -129,7 +137,8 @@ impl Desktop<'_> {
         // First, as the others move up when one goes.
         permit.take_turn()?;
         let all = self.notices()?;
-        let mut found: Vec<&Notice> = all.iter().filter(|it| contains_caseless(&it.text(), text)).collect();
+        let mut found: Vec<&Notice> =
+            all.iter().filter(|it| contains_caseless(&it.text(), text)).collect();
         if found.iter().any(|it| it.texts.iter().any(|own| own.name == text)) {
             found.retain(|it| it.texts.iter().any(|own| own.name == text));
         }
@@ -144,13 +153,17 @@ impl Desktop<'_> {
         match action {
             NoticeAction::Open(button) => {
                 let route = act.open_notice(notice, button.as_deref())?;
-                act.finish(format!("Opened the notification {line}. Route: {route}."), Delivery::Unverified)
+                act.finish(
+                    format!("Opened the notification {line}. Route: {route}."),
+                    Delivery::Unverified,
+                )
             }
             NoticeAction::Dismiss => {
                 let route = act.dismiss_notice(notice)?;
                 permit.rest();
                 let gone = act.read_back(|| {
-                    let left = self.notices()?.iter().filter(|it| it.text() == notice.text()).count();
+                    let left =
+                        self.notices()?.iter().filter(|it| it.text() == notice.text()).count();
                     Ok((left < alike).then_some(()))
                 })?;
                 let stays = format!("The notification {line} is still there after {route}.");
@@ -175,7 +188,11 @@ impl Act<'_> {
     }
 
     fn click_in_notice(&mut self, notice: &Notice, node: &Node, button: Button) -> Result<String> {
-        let gone = || not_actionable("The notification moved, went or is covered. Nothing was clicked.".into());
+        let gone = || {
+            not_actionable(
+                "The notification moved, went or is covered. Nothing was clicked.".into(),
+            )
+        };
         let mut aim = self.aim_at(node.bounds.ok_or_else(gone)?.center(), None)?;
         if self.desktop.backend.windows.at(aim.point)? != Some(notice.window.id) {
             return Err(gone());
@@ -188,7 +205,8 @@ impl Act<'_> {
         let line = notice.line();
         let Some(name) = button else {
             if notice.window.app == XFCE {
-                let message = format!("Here a notification opens only by a button. Give button: {line}");
+                let message =
+                    format!("Here a notification opens only by a button. Give button: {line}");
                 return Err(Error::unsupported(message));
             }
             return match (&notice.node, notice.texts.first()) {
@@ -200,7 +218,10 @@ impl Act<'_> {
         let same = |button: &&Node| button.name.to_lowercase() == name.trim().to_lowercase();
         let missing = format!("It has no button {}: {line}", quote_start(name, 80));
         let button = notice.buttons.iter().find(same);
-        self.press_in_notice(notice, button.ok_or_else(|| Error::new(Code::ElementNotFound, missing))?)
+        self.press_in_notice(
+            notice,
+            button.ok_or_else(|| Error::new(Code::ElementNotFound, missing))?,
+        )
     }
 
     fn dismiss_notice(&mut self, notice: &Notice) -> Result<String> {

@@ -48,7 +48,8 @@ fn names(title: &str, name: &str) -> bool {
     let inside = |c: Option<char>| c.is_some_and(char::is_alphanumeric);
     !name.is_empty()
         && title.match_indices(&name).any(|(at, _)| {
-            !inside(title[..at].chars().next_back()) && !inside(title[at + name.len()..].chars().next())
+            !inside(title[..at].chars().next_back())
+                && !inside(title[at + name.len()..].chars().next())
         })
 }
 
@@ -93,7 +94,9 @@ impl Desktop<'_> {
 
         // Windows may hide the extension.
         let (shown, stem) = match item {
-            Openable::Path(path) => (path.to_string_lossy(), path.file_stem().map(|it| it.to_string_lossy())),
+            Openable::Path(path) => {
+                (path.to_string_lossy(), path.file_stem().map(|it| it.to_string_lossy()))
+            }
             Openable::Url(url) => (url.into(), None),
         };
         let names_it = |w: &Window| stem.as_ref().is_some_and(|stem| names(&w.title, stem));
@@ -103,7 +106,8 @@ impl Desktop<'_> {
         };
         let mut best: Option<((Sign, WindowId), Instant)> = None;
         let found = self.until_windows(PATIENCE, |stack| {
-            let signs = stack.0.iter().filter_map(|w| Some((sign(w, &before, is_own(w), names_it(w))?, w)));
+            let signs =
+                stack.0.iter().filter_map(|w| Some((sign(w, &before, is_own(w), names_it(w))?, w)));
             let Some((sign, window)) = signs.min_by_key(|(sign, _)| *sign) else { return Ok(None) };
             best.take_if(|(then, _)| *then != (sign, window.id));
             let (_, since) = *best.get_or_insert(((sign, window.id), Instant::now()));
@@ -114,7 +118,8 @@ impl Desktop<'_> {
         let (shown, told) = (quote_start(&shown, 300), quote_start(&opener.name, 80));
         let Some((sign, window)) = found else {
             let seconds = PATIENCE.as_secs();
-            let message = format!("{told} was given {shown}, but showed no window within {seconds} s.");
+            let message =
+                format!("{told} was given {shown}, but showed no window within {seconds} s.");
             return Err(Error::new(Code::Timeout, message).with_delivery(Delivery::Uncertain));
         };
         // A window that may not be operated is still told.
@@ -125,7 +130,10 @@ impl Desktop<'_> {
             Sign::Named if window.kind == WindowKind::Normal => {
                 act.finish(format!("Opened {shown} with {told}: {window}."), Delivery::Verified)
             }
-            _ => act.finish(format!("Gave {shown} to {told}, which shows {window}."), Delivery::Unverified),
+            _ => act.finish(
+                format!("Gave {shown} to {told}, which shows {window}."),
+                Delivery::Unverified,
+            ),
         }
     }
 }
@@ -137,7 +145,9 @@ mod tests {
 
     #[test]
     fn a_title_names_a_file_only_as_a_whole_word() {
-        assert!(names("~/Größe 1.txt - Mousepad", "größe 1") && names("Text Import - [a.csv]", "a"));
+        assert!(
+            names("~/Größe 1.txt - Mousepad", "größe 1") && names("Text Import - [a.csv]", "a")
+        );
         assert!(!names("data.txt - Mousepad", "a") && !names("Größe 12", "Größe 1"));
     }
 

@@ -16,11 +16,10 @@ use crate::{Desktop, WindowChange};
 /// The one of `names` that `wanted` means: one of its own in any case, else a part of its last.
 fn pick(what: &str, names: &[[String; 2]], wanted: &str, listing: &str) -> Result<usize> {
     let same = |name: &String| name.to_lowercase() == wanted.trim().to_lowercase();
-    let tests: [&dyn Fn(&[String; 2]) -> bool; 3] = [
-        &|[_, name]| same(name),
-        &|[id, _]| same(id),
-        &|[_, name]| wanted.parse::<u32>().is_err() && contains_caseless(name, wanted),
-    ];
+    let tests: [&dyn Fn(&[String; 2]) -> bool; 3] =
+        [&|[_, name]| same(name), &|[id, _]| same(id), &|[_, name]| {
+            wanted.parse::<u32>().is_err() && contains_caseless(name, wanted)
+        }];
     let matching = |test: &dyn Fn(&[String; 2]) -> bool| -> Vec<usize> {
         (0..names.len()).filter(|&at| test(&names[at])).collect()
     };
@@ -59,16 +58,32 @@ impl Desktop<'_> {
         Ok(text)
     }
 
+    /// The line for a target in `window`, which was on another workspace when the call began.
+    pub(super) fn workspace_note(&self, window: &Window) -> Result<String> {
+        let name = quote_start(window.elsewhere.as_deref().unwrap_or_default(), 60);
+        Ok(match self.stack()?.get(window.id).map(|now| now.elsewhere.is_some()) {
+            Some(true) => format!("\nThe window is on workspace {name}, which is not shown."),
+            Some(false) => format!("\nThe window was on workspace {name}, and is shown now."),
+            None => format!("\nThe window was on workspace {name}."),
+        })
+    }
+
     /// The workspaces, one a line.
     pub fn list_workspaces(&self) -> Result<String> {
         self.workspace_listing(&self.backend.windows.workspaces()?)
     }
 
     /// Shows the workspace with this name or number, and confirms it.
-    pub fn switch_workspace(&self, permit: &dyn Permit, name: &str, manner: &Manner) -> Result<Outcome> {
+    pub fn switch_workspace(
+        &self,
+        permit: &dyn Permit,
+        name: &str,
+        manner: &Manner,
+    ) -> Result<Outcome> {
         let system = &self.backend.windows;
         let all = system.workspaces()?;
-        let names: Vec<_> = (1u32..).zip(&all).map(|(at, it)| [at.to_string(), it.name.clone()]).collect();
+        let names: Vec<_> =
+            (1u32..).zip(&all).map(|(at, it)| [at.to_string(), it.name.clone()]).collect();
         let goal = pick("workspace", &names, name, &self.workspace_listing(&all)?)?;
         let told = format!("workspace {} {}", goal + 1, quote_start(&all[goal].name, 60));
         let current = || Ok::<_, Error>(system.workspaces()?.iter().position(|it| it.current));
@@ -86,7 +101,9 @@ impl Desktop<'_> {
             })
         };
         match (system.switch_workspace(goal), system.workspace_keys(), current()?) {
-            (Err(error), Some([back, on]), Some(mut at)) if error.code == Code::ActionNotSupported => {
+            (Err(error), Some([back, on]), Some(mut at))
+                if error.code == Code::ActionNotSupported =>
+            {
                 while at != goal {
                     let (chord, next) = if goal < at { (&back, at - 1) } else { (&on, at + 1) };
                     act.hands()?.press(chord.keys())?;
@@ -109,13 +126,19 @@ impl Desktop<'_> {
     }
 
     /// Makes the layout with this id or name the current one, and confirms it.
-    pub fn select_layout(&self, permit: &dyn Permit, name: &str, manner: &Manner) -> Result<Outcome> {
+    pub fn select_layout(
+        &self,
+        permit: &dyn Permit,
+        name: &str,
+        manner: &Manner,
+    ) -> Result<Outcome> {
         let (input, stack) = (&self.backend.input, self.stack()?);
         let window = stack.active().cloned();
         let all = input.layouts(window.as_ref())?;
         let names: Vec<_> = all.iter().map(|it| [it.id.clone(), it.name.clone()]).collect();
         let layout = &all[pick("keyboard layout", &names, name, &layout_listing(&all))?];
-        let told = format!("keyboard layout {} {}", word(&layout.id), quote_start(&layout.name, 80));
+        let told =
+            format!("keyboard layout {} {}", word(&layout.id), quote_start(&layout.name, 80));
         if layout.current {
             return left(format!("Already on {told}."));
         }
@@ -131,7 +154,8 @@ impl Desktop<'_> {
             let now = input.layouts(window.as_ref())?;
             Ok(now.iter().any(|it| it.current && it.id == layout.id).then_some(()))
         })?;
-        let refused = || Error::new(Code::ActionFailed, format!("The system did not select {told}."));
+        let refused =
+            || Error::new(Code::ActionFailed, format!("The system did not select {told}."));
         taken.ok_or_else(refused)?;
         act.finish(format!("Selected {told}."), Delivery::Verified)
     }
@@ -163,7 +187,8 @@ impl Desktop<'_> {
         let now = self.until_windows(WINDOW_PATIENCE, |stack| {
             Ok(stack.get(window.id).filter(|now| (now.state == full) == (state == full)).cloned())
         })?;
-        let message = format!("F11 was pressed, but {window} is as it was. Its menu may have the command.");
+        let message =
+            format!("F11 was pressed, but {window} is as it was. Its menu may have the command.");
         let now = now.ok_or_else(|| Error::new(Code::ActionFailed, message))?;
         act.finish(format!("Now {}. Route: F11.", windows::line(&now)), Delivery::Verified)
     }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use deskrein_core::backend::{Input, Keyboard, Windows};
+use deskrein_core::backend::{self, Input, Keyboard, Windows};
 use deskrein_core::{
     Button, Cancel, Code, Direction, Error, Point, Press, Rect, Result, Window, WindowKind,
 };
@@ -167,5 +167,13 @@ impl Input for X11 {
 
     fn drain(&self, window: &Window, until: Instant, cancel: &Cancel) -> Result<bool> {
         Ok(self.ping(window.id.0 as u32, until, cancel)?.unwrap_or(true))
+    }
+
+    fn layouts(&self, _window: Option<&Window>) -> Result<Vec<backend::Layout>> {
+        self.groups()
+    }
+
+    fn select_layout(&self, layout: &backend::Layout, _window: Option<&Window>) -> Result<()> {
+        self.lock_group(layout)
     }
 }

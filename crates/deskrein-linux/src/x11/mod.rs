@@ -3,6 +3,7 @@
 pub(crate) mod awake;
 mod capture;
 mod events;
+mod groups;
 mod input;
 mod keyboard;
 mod loans;
@@ -42,6 +43,7 @@ x11rb::atom_manager! {
         _NET_WM_WINDOW_TYPE_DROPDOWN_MENU, _NET_WM_WINDOW_TYPE_MENU, _NET_WM_WINDOW_TYPE_POPUP_MENU,
         _NET_WM_WINDOW_OPACITY,
         _NET_WORKAREA, _NET_WM_STATE_ABOVE, _NET_WM_USER_TIME, _NET_WM_WINDOW_TYPE_DND,
+        _NET_WM_WINDOW_TYPE_NOTIFICATION, _XKB_RULES_NAMES,
         _COMPTON_SHADOW, _DESKREIN_CAPTURE, _DESKREIN_INPUT, _DESKREIN_LOAN, _DESKREIN_OVERLAY,
     }
 }

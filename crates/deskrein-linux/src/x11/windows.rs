@@ -295,6 +295,22 @@ impl Windows for X11 {
         Ok(names.map(|(name, index)| Workspace { name, current: Some(index) == current }).collect())
     }
 
+    fn switch_workspace(&self, index: usize) -> Result<()> {
+        let data = [index as u32, CURRENT_TIME, 0, 0, 0];
+        self.ask_manager(self.root, self.atoms._NET_CURRENT_DESKTOP, data)
+    }
+
+    fn notifications(&self) -> Result<Vec<Window>> {
+        let mut found = Vec::new();
+        for window in self.all_surfaces()?.into_iter().map(|surface| surface.window) {
+            let types = self.property(id(&window), self.atoms._NET_WM_WINDOW_TYPE)?.numbers()?;
+            if types.contains(&self.atoms._NET_WM_WINDOW_TYPE_NOTIFICATION) && window.is_showing() {
+                found.push(window);
+            }
+        }
+        Ok(found)
+    }
+
     fn at(&self, point: Point) -> Result<Option<WindowId>> {
         // This honours input shapes, so a click-through window is not what is at the point.
         let asked =

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use deskrein_core::backend::{Apps, InstalledApp, Program};
+use deskrein_core::backend::{Apps, InstalledApp, Openable, Program};
 use deskrein_core::{Code, Delivery, Error, Result, text};
 use windows::Win32::Foundation::{HANDLE, PROPERTYKEY};
 use windows::Win32::System::Com::{CLSCTX_LOCAL_SERVER, CoCreateInstance};
@@ -13,14 +13,15 @@ use windows::Win32::UI::Shell::*;
 use windows::Win32::UI::WindowsAndMessaging::{ASFW_ANY, AllowSetForegroundWindow, SW_SHOWNORMAL};
 use windows::core::{GUID, HRESULT, HSTRING, Interface, Owned, PCWSTR, w};
 
-use super::{access, input};
+use super::{access, associations, input};
 use crate::rules::launching::{add_if_new, app, command_line, program_name, refused_outright};
 use crate::system::com::{Apartment, take_string};
 use crate::system::deadline::Errands;
 use crate::system::spawn::start_independent;
 use crate::system::{refused, registry};
 
-/// The first argument of a launcher. The second is the [`InstalledApp::id`].
+/// The first argument of a launcher. The second is an [`InstalledApp::id`], a file or a URL, and a
+/// third is for that app to open.
 pub const COMMAND: &str = "--windows-launcher";
 
 const APPS_FOLDER: &str = r"shell:AppsFolder\";
@@ -119,6 +120,35 @@ fn allow_foreground() {
     }
 }
 
+/// The shell makes an app the child of whoever asks, so a process outside our job asks.
+fn through_shell(name: &str, args: &[String]) -> Result<Option<u32>> {
+    access::check_desktop()?;
+    let attempt = format!("start {}", text::quote(name));
+    let own = std::env::current_exe().map_err(|cause| Error::io(&attempt, &cause))?;
+    let line = command_line(&own.to_string_lossy(), &[&[COMMAND.to_owned()], args].concat())?;
+    allow_foreground();
+    let (launcher, _) =
+        start_independent(&line, known_folder(&FOLDERID_Profile).as_deref(), DETACHED_PROCESS)
+            .map_err(|cause| refused(&attempt, &cause))?;
+    if !launcher.ends(Some(Duration::from_secs(15))) {
+        let message =
+            format!("Windows has yet to {attempt}. It may be asking the person for leave.");
+        return Err(Error::new(Code::Timeout, message).with_delivery(Delivery::Uncertain));
+    }
+    match launcher.exit_code().map(u32::cast_signed) {
+        Some(failure @ ..0) if refused_outright(failure) => {
+            Err(refused(attempt, &HRESULT(failure).into()))
+        }
+        Some(failure @ ..0) => Err(refused(attempt, &HRESULT(failure).into()).after_sending()),
+        // Process ids are multiples of four; anything else is the launcher's own failure.
+        Some(pid) if pid % 4 == 0 => Ok((pid > 0).then_some(pid.cast_unsigned())),
+        _ => Err(Error::new(
+            Code::ActionFailed,
+            format!("The attempt to {attempt} broke off. App mode=list shows whether it runs."),
+        )),
+    }
+}
+
 impl Apps for StartMenu {
     fn installed(&self) -> Result<Vec<InstalledApp>> {
         static ERRANDS: Errands = Errands::new(4);
@@ -129,32 +159,22 @@ impl Apps for StartMenu {
             .ok_or_else(|| Error::new(Code::Timeout, slow))
     }
 
-    /// The shell makes an app the child of whoever asks, so a process outside our job asks.
     fn launch(&self, app: &InstalledApp) -> Result<Option<u32>> {
-        access::check_desktop()?;
-        let attempt = format!("start {}", text::quote(&app.name));
-        let own = std::env::current_exe().map_err(|cause| Error::io(&attempt, &cause))?;
-        let line = command_line(&own.to_string_lossy(), &[COMMAND.to_owned(), app.id.clone()])?;
-        allow_foreground();
-        let (launcher, _) =
-            start_independent(&line, known_folder(&FOLDERID_Profile).as_deref(), DETACHED_PROCESS)
-                .map_err(|cause| refused(&attempt, &cause))?;
-        if !launcher.ends(Some(Duration::from_secs(15))) {
-            let message =
-                format!("Windows has yet to {attempt}. It may be asking the person for leave.");
-            return Err(Error::new(Code::Timeout, message).with_delivery(Delivery::Uncertain));
-        }
-        match launcher.exit_code().map(u32::cast_signed) {
-            Some(failure @ ..0) if refused_outright(failure) => {
-                Err(refused(attempt, &HRESULT(failure).into()))
-            }
-            Some(failure @ ..0) => Err(refused(attempt, &HRESULT(failure).into()).after_sending()),
-            // Process ids are multiples of four; anything else is the launcher's own failure.
-            Some(pid) if pid % 4 == 0 => Ok((pid > 0).then_some(pid.cast_unsigned())),
-            _ => Err(Error::new(
-                Code::ActionFailed,
-                format!("The attempt to {attempt} broke off. App mode=list shows whether it runs."),
-            )),
+        through_shell(&app.name, std::slice::from_ref(&app.id))
+    }
+
+    fn default_app(&self, item: &Openable) -> Result<InstalledApp> {
+        associations::default_app(item)
+    }
+
+    fn open(&self, item: &Openable, app: Option<&InstalledApp>) -> Result<Option<u32>> {
+        let given = match item {
+            Openable::Path(path) => path.to_string_lossy().into_owned(),
+            Openable::Url(url) => url.clone(),
+        };
+        match app {
+            Some(app) => through_shell(&app.name, &[app.id.clone(), given]),
+            None => through_shell(&self.default_app(item)?.name, &[given]),
         }
     }
 
@@ -170,32 +190,40 @@ impl Apps for StartMenu {
 }
 
 /// Runs as the launcher. Its exit code is the app's process id, 0 if unknown, or an `HRESULT`.
-pub fn launch_and_exit(id: &str) -> ! {
+pub fn launch_and_exit(id: &str, item: Option<&str>) -> ! {
+    // Neither a path nor a URL has a quote in it, but a backslash before one would be an escape.
+    let quoted = |item: &str| format!("\"{item}{}\"", if item.ends_with('\\') { "\\" } else { "" });
+    let parameters = HSTRING::from(item.map(quoted).unwrap_or_default());
     let _apartment = Apartment::for_shell();
     let packaged = id.strip_prefix(APPS_FOLDER).filter(|id| id.contains('!') && !id.contains('\\'));
     // SAFETY: the thread is in an apartment, and the string outlives the call.
     let activator = packaged.and_then(|id| unsafe {
         let activator: IApplicationActivationManager =
             CoCreateInstance(&ApplicationActivationManager, None, CLSCTX_LOCAL_SERVER).ok()?;
-        Some(activator.ActivateApplication(&HSTRING::from(id), None, AO_NOERRORUI))
+        Some(activator.ActivateApplication(&HSTRING::from(id), &parameters, AO_NOERRORUI))
     });
     let tried = activator
         .filter(|result| !result.as_ref().is_err_and(|cause| refused_outright(cause.code().0)));
-    let pid = tried.unwrap_or_else(|| open(id));
+    let pid = tried.unwrap_or_else(|| open(id, &parameters));
     std::process::exit(pid.map_or_else(|cause| cause.code().0, u32::cast_signed))
 }
 
-fn open(id: &str) -> windows::core::Result<u32> {
+fn open(id: &str, parameters: &HSTRING) -> windows::core::Result<u32> {
     let file = HSTRING::from(id);
     let in_namespace = if id.starts_with(APPS_FOLDER) { SEE_MASK_INVOKEIDLIST } else { 0 };
     let mut order = SHELLEXECUTEINFOW {
         cbSize: size_of::<SHELLEXECUTEINFOW>() as u32,
         fMask: in_namespace | SEE_MASK_NOASYNC | SEE_MASK_NOCLOSEPROCESS | SEE_MASK_FLAG_NO_UI,
         lpFile: PCWSTR(file.as_ptr()),
+        lpParameters: if parameters.is_empty() {
+            PCWSTR::null()
+        } else {
+            PCWSTR(parameters.as_ptr())
+        },
         nShow: SW_SHOWNORMAL.0,
         ..Default::default()
     };
-    // SAFETY: `order` states its size and `file` outlives the call. The handle, if any, is ours.
+    // SAFETY: `order` states its size and the strings outlive the call. The handle, if any, is ours.
     unsafe {
         ShellExecuteExW(&mut order)?;
         let process: Owned<HANDLE> = Owned::new(order.hProcess);

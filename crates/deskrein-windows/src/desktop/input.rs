@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use deskrein_core::backend::{Input, Keyboard, Switch};
+use deskrein_core::backend::{Input, Keyboard, Layout, Switch};
 use deskrein_core::{
     Button, Cancel, Code, Delivery, Direction, Error, Key, Point, Press, Rect, Result, Window,
 };
@@ -11,7 +11,7 @@ use windows::Win32::Foundation::POINT;
 use windows::Win32::UI::Input::KeyboardAndMouse::*;
 use windows::Win32::UI::WindowsAndMessaging::*;
 
-use super::{access, top_level};
+use super::{access, layouts, top_level};
 use crate::rules::coordinates::normalised;
 use crate::rules::keys::{Plan, Stroke, plan};
 use crate::system::hwnd::Hwnd;
@@ -138,6 +138,11 @@ fn receiver(window: Hwnd) -> Hwnd {
     Hwnd::new(window.thread_state().hwndFocus).unwrap_or(window)
 }
 
+/// The same for `window`, or else for the foreground window.
+fn receiver_in(window: Option<&Window>) -> Option<Hwnd> {
+    window.map(|window| window.id.into()).or_else(Hwnd::foreground).map(receiver)
+}
+
 impl Devices {
     /// `SendInput` reports success for a click that Windows drops.
     fn check_pointer(&self) -> Result<()> {
@@ -223,13 +228,17 @@ impl Input for Devices {
     }
 
     fn keyboard(&self, window: Option<&Window>) -> Result<Box<dyn Keyboard + '_>> {
-        let target = window.map(|window| window.id.into()).or_else(Hwnd::foreground).map(receiver);
-        // SAFETY: takes no pointer. A console's thread has no layout, and then ours will do.
-        let layout = unsafe {
-            let theirs = GetKeyboardLayout(target.map_or(0, Hwnd::thread));
-            if theirs.is_invalid() { GetKeyboardLayout(0) } else { theirs }
-        };
-        Ok(Box::new(Keys { devices: self, layout, target, begun: false }))
+        let target = receiver_in(window);
+        Ok(Box::new(Keys { devices: self, layout: layouts::of(target), target, begun: false }))
+    }
+
+    fn layouts(&self, window: Option<&Window>) -> Result<Vec<Layout>> {
+        Ok(layouts::all(receiver_in(window)))
+    }
+
+    fn select_layout(&self, layout: &Layout, window: Option<&Window>) -> Result<()> {
+        self.check_reachable(window)?;
+        layouts::select(layout, receiver_in(window))
     }
 
     /// Windows does not show another thread's queue. An app answers a sent message just before it

@@ -2,6 +2,7 @@
 
 mod access;
 mod apps;
+mod associations;
 pub(crate) mod awake;
 mod capture;
 mod clipboard;
@@ -9,6 +10,7 @@ mod duplication;
 mod events;
 pub(crate) mod input;
 mod ocr;
+mod layouts;
 pub(crate) mod top_level;
 mod trees;
 mod workspaces;
@@ -51,7 +53,7 @@ pub fn intercept() -> Option<ExitCode> {
             crate::worker::set_timeouts(time(), time());
             crate::tree::serve(pid.parse().ok()?)
         }
-        (apps::COMMAND, id) => apps::launch_and_exit(&id),
+        (apps::COMMAND, id) => apps::launch_and_exit(&id, args.next().as_deref()),
         _ => None,
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use deskrein_core::backend::{Subscription, Surface, Windows};
 use deskrein_core::{
-    Code, Display, Error, Point, Rect, Result, Signal, Window, WindowId, WindowKind, WindowState,
-    Workspace,
+    Chord, Code, Display, Error, Point, Rect, Result, Signal, Window, WindowId, WindowKind,
+    WindowState, Workspace,
 };
 use windows::Win32::Foundation::{LPARAM, RECT};
 use windows::Win32::Graphics::Dwm::DWM_CLOAKED_APP;
@@ -240,6 +240,22 @@ impl Windows for TopLevel {
 
     fn workspaces(&self) -> Result<Vec<Workspace>> {
         Ok(workspaces::all().into_iter().map(|(_, workspace)| workspace).collect())
+    }
+
+    fn workspace_keys(&self) -> Option<[Chord; 2]> {
+        Some(["ctrl+win+left".parse().ok()?, "ctrl+win+right".parse().ok()?])
+    }
+
+    fn notifications(&self) -> Result<Vec<Window>> {
+        access::check_desktop()?;
+        let mut survey = Survey::new();
+        let shown = Hwnd::of_class(STORE_CONTENT)
+            .into_iter()
+            .filter(|it| it.is_visible() && it.cloak() == 0);
+        let windows = shown.filter_map(|window| survey.describe(window, true));
+        Ok(windows
+            .filter(|window| window.app.eq_ignore_ascii_case("ShellExperienceHost"))
+            .collect())
     }
 
     fn at(&self, point: Point) -> Result<Option<WindowId>> {

@@ -125,6 +125,16 @@ fn us_code(c: char) -> Option<u16> {
     after(0xba, ";=,-./`").or_else(|| after(0xdb, "[\\]'"))
 }
 
+/// The registry key of the layout with the handle `layout`. `by_id` finds that of a variant.
+pub fn layout_key(layout: u32, by_id: impl FnOnce(u32) -> Option<String>) -> Option<String> {
+    match layout >> 28 {
+        0xf => by_id(layout >> 16 & 0xfff),
+        // An input method.
+        0xe => Some(format!("{layout:08x}")),
+        _ => Some(format!("{:08x}", layout >> 16)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -134,6 +144,15 @@ mod tests {
             Plan::Strokes(strokes) => strokes.iter().map(|stroke| stroke.code).collect(),
             Plan::Text(_) => Vec::new(),
         }
+    }
+
+    #[test]
+    fn a_layout_is_named_by_its_keyboard_and_not_by_its_language() {
+        let key = |layout| layout_key(layout, |id| Some(format!("variant {id}"))).unwrap();
+        assert_eq!(
+            [0x0407_0409, 0xf002_0409, 0xe001_0411].map(key),
+            ["00000407", "variant 2", "e0010411"]
+        );
     }
 
     #[test]

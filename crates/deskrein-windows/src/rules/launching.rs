@@ -46,6 +46,19 @@ pub fn command_line(program: &str, args: &[String]) -> Result<String> {
     Ok(line)
 }
 
+/// The extensions of files that Windows runs, installs or imports when they are opened.
+const PROGRAMS: &str = "exe com scr pif cpl bat cmd ps1 vb vbs vbe js jse wsf wsh hta msc msi msp \
+    reg inf lnk url scf jar py pyw pyz appref-ms application appx msix appinstaller";
+
+/// Whether opening the file `name` would run it.
+pub fn is_program(name: &str) -> bool {
+    // A stream's name may follow, and dots and spaces at the end are ignored.
+    name.split(':').any(|name| {
+        let extension = name.trim_end_matches(['.', ' ']).rsplit_once('.').map(|(_, it)| it);
+        extension.is_some_and(|own| PROGRAMS.split(' ').any(|it| it.eq_ignore_ascii_case(own)))
+    })
+}
+
 /// Whether a launch that failed with `hresult` certainly started nothing.
 pub fn refused_outright(hresult: i32) -> bool {
     // No such file or path, access denied, a bad argument, cancelled by the person, and the three
@@ -126,6 +139,12 @@ mod tests {
         fn arguments_arrive_as_they_are(args in prop::collection::vec("[a \"\\\\&é]{0,6}", 0..4)) {
             prop_assert_eq!(split(&command_line("a.exe", &args).unwrap()), args);
         }
+    }
+
+    #[test]
+    fn a_program_is_known_however_its_name_is_spelt() {
+        assert!(["a.EXE", "a.txt.bat. ", "a.txt:b.js", "a.cmd::$DATA"].into_iter().all(is_program));
+        assert!(!["exe", "a.exe.txt", "a."].into_iter().any(is_program));
     }
 
     #[test]

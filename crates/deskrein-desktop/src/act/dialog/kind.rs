@@ -29,7 +29,9 @@ fn says(text: &str, words: &str) -> bool {
     let text = text.to_lowercase();
     let own: Vec<&str> = text.split(|c: char| !c.is_alphanumeric()).collect();
     let unspaced = |word: &str| word.chars().any(|c| c >= '\u{3000}');
-    words.split_whitespace().any(|word| own.contains(&word) || unspaced(word) && text.contains(word))
+    words
+        .split_whitespace()
+        .any(|word| own.contains(&word) || unspaced(word) && text.contains(word))
 }
 
 /// What a dialog does with its file.

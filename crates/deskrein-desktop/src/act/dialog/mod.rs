@@ -81,7 +81,8 @@ fn check_path(purpose: Purpose, request: &DialogRequest) -> Result<()> {
         }
         _ if request.overwrite || path.is_dir() || path.symlink_metadata().is_err() => Ok(()),
         Purpose::Save => {
-            let why = format!("{shown} exists. Give another path, or overwrite=true to replace it.");
+            let why =
+                format!("{shown} exists. Give another path, or overwrite=true to replace it.");
             refuse(Code::AlreadyExists, &why)
         }
         Purpose::Unknown => {
@@ -152,7 +153,11 @@ impl Act<'_> {
     }
 
     fn element_at(&self, outline: &Outline, index: usize) -> Result<Element> {
-        self.desktop.element_of(outline.show(index, self.desktop.seen), None, &self.desktop.stack()?)
+        self.desktop.element_of(
+            outline.show(index, self.desktop.seen),
+            None,
+            &self.desktop.stack()?,
+        )
     }
 
     /// Presses `keys` if the keyboard is still where `focus` says.
@@ -165,7 +170,11 @@ impl Act<'_> {
     }
 
     /// The focused field in `dialog` or a sheet of it, once there is one that is not `other_than`.
-    fn await_field(&self, dialog: &Window, other_than: Option<&Element>) -> Result<Option<Element>> {
+    fn await_field(
+        &self,
+        dialog: &Window,
+        other_than: Option<&Element>,
+    ) -> Result<Option<Element>> {
         self.read_back(|| {
             let family = self.desktop.stack()?.family(dialog);
             let scene = self.desktop.read_scene(&family, Reach::VISIBLE)?;
@@ -240,7 +249,9 @@ impl Act<'_> {
                 Step::Fill(text) => self.fill(&mut at, &text)?,
                 Step::Go => {
                     self.press_at(&mut at, &[Key::Enter])?;
-                    let gone = |field: &mut Element| !field.tree.has_focus(&field.node.id).unwrap_or(false);
+                    let gone = |field: &mut Element| {
+                        !field.tree.has_focus(&field.node.id).unwrap_or(false)
+                    };
                     self.read_back(|| Ok(at.field.as_mut().is_none_or(gone).then_some(())))?;
                     self.settle()?;
                     continue;
@@ -250,7 +261,8 @@ impl Act<'_> {
                     if let Some(index) = parts.button {
                         let mut button = self.element_at(outline, index)?;
                         self.read_back(|| {
-                            Ok((!button.refresh()? || !button.node.is(States::DISABLED)).then_some(()))
+                            Ok((!button.refresh()? || !button.node.is(States::DISABLED))
+                                .then_some(()))
                         })?;
                     }
                     self.press_at(&mut at, &[Key::Enter])?;
@@ -272,7 +284,9 @@ impl Act<'_> {
             Ok(match stack.get(dialog.id) {
                 None => Some(Reaction::Closed),
                 Some(_) if dialog.kind != WindowKind::Dialog => {
-                    parts(&self.read_dialog(dialog)?, false, false).is_none().then_some(Reaction::Closed)
+                    parts(&self.read_dialog(dialog)?, false, false)
+                        .is_none()
+                        .then_some(Reaction::Closed)
                 }
                 Some(_) => stack.0.iter().find(asks).cloned().map(Reaction::Asks),
             })
@@ -358,7 +372,8 @@ impl Desktop<'_> {
         }
 
         // The app does the rest, and may not be the process that showed the dialog.
-        act.window = dialog.owner.and_then(|id| before.get(id)).filter(|it| it.barred.is_none()).cloned();
+        act.window =
+            dialog.owner.and_then(|id| before.get(id)).filter(|it| it.barred.is_none()).cloned();
         let answered = format!("Answered {dialog} with {shown}.");
         if parts.purpose == Purpose::Open {
             return act.finish(answered, Delivery::Unverified);
@@ -396,7 +411,10 @@ mod tests {
     #[test]
     fn a_save_panel_gets_the_folder_and_the_name_apart() {
         let (path, fill) = (Path::new("/a b/c.txt"), |text: &str| Fill(text.into()));
-        assert_eq!(recipe(true, true, path), [GoTo, fill("/a b"), Go, NameField, fill("c.txt"), Accept]);
+        assert_eq!(
+            recipe(true, true, path),
+            [GoTo, fill("/a b"), Go, NameField, fill("c.txt"), Accept]
+        );
         assert_eq!(recipe(true, false, path), [GoTo, fill("/a b/c.txt"), Go, Accept]);
         assert_eq!(recipe(false, true, path), [NameField, fill("/a b/c.txt"), Accept]);
     }

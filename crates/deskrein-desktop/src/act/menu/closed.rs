@@ -42,7 +42,9 @@ impl Closed {
                 node.role == Role::Menu && node.is(States::DISABLED) && !node.name.is_empty();
             if node.role == Role::MenuItem || disabled_submenu {
                 items.extend((!label(&node.name).is_empty()).then_some(node));
-            } else if depth > 0 && node.child_count != Some(0) && !(in_bar && node.role == Role::Menu)
+            } else if depth > 0
+                && node.child_count != Some(0)
+                && !(in_bar && node.role == Role::Menu)
             {
                 items.extend(self.gather(&node.id, in_bar, depth - 1)?);
             }

@@ -2,7 +2,9 @@
 
 use deskrein_core::backend::{Details, Icon, Shelf};
 use deskrein_core::text::{contains_caseless, quote_start};
-use deskrein_core::{Code, Delivery, Error, Result, Role, Window, WindowId, WindowKind, WindowState};
+use deskrein_core::{
+    Code, Delivery, Error, Result, Role, Window, WindowId, WindowKind, WindowState,
+};
 
 use super::{Done, MenuRequest};
 use crate::act::Act;
@@ -66,7 +68,10 @@ impl Act<'_> {
         };
         let names: Vec<_> = icons.iter().map(|icon| [&*icon.name, &*icon.app]).collect();
         let Some((first, rest)) = steps.split_first() else {
-            return Ok(Done::Listed(format!("Icons: {}.", listing(&names)), Delivery::NotDelivered));
+            return Ok(Done::Listed(
+                format!("Icons: {}.", listing(&names)),
+                Delivery::NotDelivered,
+            ));
         };
         let icon = &icons[pick(&names, first)?];
         self.permit.aim(&stand_in(icon))?;
@@ -94,7 +99,8 @@ impl Act<'_> {
         let in_tray = |&(outline, index): &At| {
             let outline = &scene.outlines[outline];
             let mut line = [index].into_iter().chain(outline.above(index));
-            let overflow = outline.window.kind != WindowKind::Shell && outline.window.title.is_empty();
+            let overflow =
+                outline.window.kind != WindowKind::Shell && outline.window.title.is_empty();
             overflow || line.any(|it| TRAY_IDS.contains(&&*outline.entries[it].node.automation_id))
         };
         buttons.retain(|&at| {
@@ -112,6 +118,10 @@ impl Act<'_> {
         let (outline, index) = buttons[pick(&names, first)
             .map_err(|error| Error { message: error.message.clone() + hidden, ..error })?];
         let number = scene.outlines[outline].show(index, self.desktop.seen);
-        self.use_context_menu(&Target::Element(ElementTarget::Ref(number, None)), rest, request.list)
+        self.use_context_menu(
+            &Target::Element(ElementTarget::Ref(number, None)),
+            rest,
+            request.list,
+        )
     }
 }

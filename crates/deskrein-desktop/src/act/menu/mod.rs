@@ -91,7 +91,13 @@ fn overview(menu: &mut dyn Menu, window: &Window) -> Result<Done> {
 }
 
 /// Follows `steps` from `top` on the screen. Unless that ends in a command, the menu is closed.
-fn walk(mut menu: Opened, top: Vec<Node>, in_bar: bool, steps: &[String], list: bool) -> Result<Done> {
+fn walk(
+    mut menu: Opened,
+    top: Vec<Node>,
+    in_bar: bool,
+    steps: &[String],
+    list: bool,
+) -> Result<Done> {
     let mut depth = 0;
     let end = follow(steps, list, |parent| match parent {
         None => Ok(top.clone()),
@@ -152,7 +158,9 @@ impl Act<'_> {
             Ok(blocker.is_none().then_some(()))
         })?;
         if let Some(dialog) = blocker {
-            return Err(not_actionable(format!("{window} is blocked by {dialog}. Answer that first.")));
+            return Err(not_actionable(format!(
+                "{window} is blocked by {dialog}. Answer that first."
+            )));
         } else if window.is_placed() {
             self.bring_to_keys(&window)?;
         }
@@ -215,7 +223,9 @@ impl Act<'_> {
                 done => return done,
             },
             Ok((trail, End::Items(items))) => Ok(listed(&trail, &items, Delivery::NotDelivered)),
-            Err(error) if matches!(error.code, Code::Timeout | Code::Cancelled) => return Err(error),
+            Err(error) if matches!(error.code, Code::Timeout | Code::Cancelled) => {
+                return Err(error);
+            }
             Err(error) => Err(error),
         };
         let done = if may_open {
@@ -263,7 +273,12 @@ impl Act<'_> {
 
 impl Desktop<'_> {
     /// Lists a menu, or chooses from it. Only a choice leaves a menu open, if its app does.
-    pub fn menu(&self, permit: &dyn Permit, request: &MenuRequest, manner: &Manner) -> Result<Outcome> {
+    pub fn menu(
+        &self,
+        permit: &dyn Permit,
+        request: &MenuRequest,
+        manner: &Manner,
+    ) -> Result<Outcome> {
         let mut act = Act::new(*self, permit, manner)?;
         let MenuRequest { of, path: MenuPath(steps), list } = request;
         let done = match of {

@@ -98,7 +98,9 @@ impl<'a, 'b> Opened<'a, 'b> {
                     || self.act.before.as_ref().is_some_and(|it| it.stack.get(popup.id).is_none())
             })
         };
-        all.retain(|w| w.kind == WindowKind::Popup && !self.popups_before.contains(&w.id) && own(w));
+        all.retain(|w| {
+            w.kind == WindowKind::Popup && !self.popups_before.contains(&w.id) && own(w)
+        });
         all.reverse();
         Ok(all)
     }
@@ -127,7 +129,8 @@ impl<'a, 'b> Opened<'a, 'b> {
         // Under a resting pointer, a submenu may have opened by itself.
         let (first, all) = (new[0].0, new.clone());
         new.retain(|&(outline, index)| {
-            outline == first && !scene.outlines[first].above(index).any(|i| all.contains(&(first, i)))
+            outline == first
+                && !scene.outlines[first].above(index).any(|i| all.contains(&(first, i)))
         });
         let outline = &mut scene.outlines[first];
         let mut items = Vec::new();
@@ -152,7 +155,11 @@ impl<'a, 'b> Opened<'a, 'b> {
         let need = if click { Need::Press } else { Need::Hover };
         let mut aim = self.act.aim(&Target::Element(target), need)?;
         // A popup answers no ping, so only its owner can tell that the app has taken the input.
-        if self.window.as_ref().is_some_and(|own| Some(own.pid) == self.act.window.as_ref().map(|w| w.pid)) {
+        if self
+            .window
+            .as_ref()
+            .is_some_and(|own| Some(own.pid) == self.act.window.as_ref().map(|w| w.pid))
+        {
             self.act.window.clone_from(&self.window);
         }
         if click {

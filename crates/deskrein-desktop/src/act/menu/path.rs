@@ -190,7 +190,8 @@ mod tests {
 
     #[test]
     fn spelling_is_free_but_part_of_a_name_is_not_enough() {
-        let names = ["Save As...\tCtrl+S", "另存为(A)…", "Copy Ctrl+C", "Cut & Run", "A > B", "Plan (A)"];
+        let names =
+            ["Save As...\tCtrl+S", "另存为(A)…", "Copy Ctrl+C", "Cut & Run", "A > B", "Plan (A)"];
         let paths = ["save _as…", "另存为", "COPY", "cut && run", "a>b", "\"plan (a)\" >"];
         for (name, path) in names.iter().zip(paths) {
             assert_eq!(chosen(&names, path).as_deref(), Ok(*name));

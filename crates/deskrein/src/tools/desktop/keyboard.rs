@@ -71,7 +71,7 @@ impl Tool for Type {
 /// Press a key or a combination, in a target or window if given, else where the focus is.
 #[derive(Deserialize, JsonSchema)]
 pub struct Shortcut {
-    /// Such as enter, ctrl+shift+s, alt+f4, win+d.
+    /// Such as enter, ctrl+shift+s, alt+f4, win+d, volumeup, playpause.
     shortcut: String,
     #[serde(default = "one")]
     #[schemars(range(min = 1, max = 200))]

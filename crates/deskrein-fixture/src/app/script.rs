@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::drawn::{self, Change};
 use super::model::{Key, Kind, Model, Point, items, model};
-use super::{controls, native, ui, window};
+use super::{controls, native, picker, ui, window};
 
 /// Each `when`, with how often its event has happened since.
 static RULES: Mutex<Vec<(Value, u64)>> = Mutex::new(Vec::new());
@@ -62,6 +62,10 @@ fn run(command: &Value) -> Result<()> {
         "after" => {
             let then = command["then"].clone();
             ui::later(u32::deserialize(&command["ms"])?, move || run_all(&then));
+        }
+        "pick" => {
+            let (owner, save) = (find("id")?, command["save"] == true);
+            ui::later(0, move || picker::pick(owner, save));
         }
         "freeze" => freeze(command, || ()),
         _ => bail!("no such command: {command}"),

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use deskrein_core::{Cancel, Code, ElementId, Error, Result, Window};
+use deskrein_core::{Cancel, Code, ElementId, Error, Result, Window, WindowKind};
 use parking_lot::Mutex;
 
 use super::call::{APPLICATION, Answer, Call, ROOT, method, property};
@@ -13,6 +13,9 @@ use super::{Bus, SILENCE, no_bus, runtime};
 
 /// How long an action's answer is awaited. A handler that runs a dialog answers when that closes.
 const ACTION_SILENCE: Duration = Duration::from_millis(300);
+
+/// How many connections are kept open for such handlers.
+const MOST_KEPT: usize = 64;
 
 /// Toolkits read the same specification differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +39,9 @@ pub(super) struct App {
     pub pid: u32,
     traits: OnceLock<Traits>,
     direct: Mutex<Option<Arc<Link>>>,
+    /// The connections of actions whose handlers may still run a dialog. If one closes meanwhile,
+    /// or is sent anything, GTK 3 deadlocks on the next key.
+    acting: Mutex<Vec<Link>>,
     /// Whether a browser has been told to build its pages' trees.
     pub woken: AtomicBool,
     /// How many elements its cache last held.
@@ -45,7 +51,8 @@ pub(super) struct App {
 impl App {
     pub fn new(name: String, pid: u32) -> Self {
         let (traits, direct) = (OnceLock::new(), Mutex::default());
-        Self { name, pid, traits, direct, woken: false.into(), cached: 0.into() }
+        let acting = Mutex::default();
+        Self { name, pid, traits, direct, acting, woken: false.into(), cached: 0.into() }
     }
 
     pub fn root(&self) -> ElementId {
@@ -204,7 +211,9 @@ impl Peer {
         let calls = vec![call];
         let own = if self.are_own(&calls) { self.connect()? } else { None };
         let link = own.as_ref().unwrap_or(&self.bus.link);
-        match self.patiently(ACTION_SILENCE, |patience| link.ask(calls, patience)) {
+        let outcome = self.patiently(ACTION_SILENCE, |patience| link.ask(calls, patience));
+        self.keep_open(own);
+        match outcome {
             Ok(answers) => {
                 let name = answers[0]
                     .0
@@ -217,5 +226,12 @@ impl Peer {
             Err(Failure::Silent | Failure::Closed(_)) => Ok(true),
             Err(failure) => Err(self.failed(failure).after_sending()),
         }
+    }
+
+    fn keep_open(&self, link: Option<Link>) {
+        let mut kept = self.app.acting.lock();
+        // A main window is acted on only while no dialog blocks it. The oldest link opened the dialog.
+        kept.truncate(if self.window.kind == WindowKind::Normal { 0 } else { MOST_KEPT });
+        kept.extend(link);
     }
 }

@@ -85,3 +85,14 @@ fn no_other_dialog_is_given_a_path_and_no_path_passes_the_limits() {
         .refused("POLICY_DENIED");
     limited.call("App", json!({"mode": "open", "path": inside.join("none")})).refused("NOT_FOUND");
 }
+
+/// GTK 3 runs the dialog inside the accessibility call, whose connection must outlast it.
+#[test]
+fn a_dialog_that_was_invoked_takes_keys() {
+    let s = &mut *Stage::any();
+    s.show(scenes::modal());
+    let opener = s.snapshot().refs_of("button ").remove(0);
+    s.ok("Invoke", json!({"ref": opener})).has("+ dialog");
+    s.ok("Shortcut", json!({"shortcut": "tab", "repeat": 2})).lacks("busy");
+    s.app.state("main");
+}

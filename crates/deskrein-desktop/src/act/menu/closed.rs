@@ -1,4 +1,4 @@
-//! A menu bar in a window's tree, read and chosen from without opening it, as GTK 3 and Qt allow.
+//! A menu bar in a window's tree, as far as it can be read and chosen from while it is closed.
 
 use deskrein_core::backend::{Action, Menu, Performed, Span, WindowTree};
 use deskrein_core::{ElementId, Node, Result, Role, States, Visibility};
@@ -97,9 +97,11 @@ impl Menu for Closed {
         let mut items = self.gather(&id, parent.is_none(), DEEPEST)?;
         if parent.is_some() {
             mark_submenus(&mut *self.tree, &mut items)?;
-        } else if !items.iter().any(|item| item.is(States::EXPANDABLE)) {
+        } else {
             // Unless the toolkit tells menus from commands, a bar has only menus, filled or not.
-            items.iter_mut().for_each(|item| item.states |= States::EXPANDABLE);
+            let tells = items.iter().any(|item| item.is(States::EXPANDABLE));
+            let menus = items.iter_mut().filter(|item| !(tells && item.is(States::INVOKABLE)));
+            menus.for_each(|item| item.states |= States::EXPANDABLE);
         }
         Ok(items)
     }

@@ -1,7 +1,8 @@
 //! Menus by path: those of a bar, a target or an icon.
 //!
-//! A menu that is data, or can be read while closed, is chosen from without showing it. Apps fill
-//! and enable many menus only as they open, so whatever fails that way is tried on the screen.
+//! A menu that the system hands over as data is chosen from without showing it. Any other is opened
+//! on the screen where the pointer can reach it: apps fill and enable their menus only as they open,
+//! and GTK 3 would run the command's dialog inside our own call.
 
 mod closed;
 mod icons;
@@ -216,24 +217,12 @@ impl Act<'_> {
     ) -> Result<Done> {
         let Some(last) = steps.last() else { return overview(&mut closed, window) };
         let top = closed.items(None)?;
-        let may_open = window.is_placed() && matching(&top, steps).len() == 1;
-        let unseen = match follow(steps, list, |parent| closed.items(parent)) {
-            Ok((trail, End::Command(item))) => match self.run_command(&mut closed, &trail, &item) {
-                Err(error) if error.code == Code::ActionNotSupported => Err(error),
-                done => return done,
-            },
-            Ok((trail, End::Items(items))) => Ok(listed(&trail, &items, Delivery::NotDelivered)),
-            Err(error) if matches!(error.code, Code::Timeout | Code::Cancelled) => {
-                return Err(error);
-            }
-            Err(error) => Err(error),
-        };
-        let done = if may_open {
+        let done = if window.is_placed() && matching(&top, steps).len() == 1 {
             let mut menu = Opened::new(self, Some(window))?;
             menu.meet_bar(&top);
             walk(menu, top, true, steps, list)
         } else {
-            unseen
+            self.use_handed(&mut closed, steps, list)
         };
         done.map_err(|mut error| {
             if error.code == Code::ElementNotFound

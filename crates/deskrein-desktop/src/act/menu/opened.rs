@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use deskrein_core::backend::Action;
 use deskrein_core::{
-    Button, ElementId, Key, Node, Result, Role, States, Window, WindowId, WindowKind,
+    Button, Display, ElementId, Key, Node, Rect, Result, Role, States, Window, WindowId, WindowKind,
 };
 
 use super::closed::mark_submenus;
@@ -19,7 +19,7 @@ use crate::act::ready::Need;
 use crate::act::unplaced::no_point;
 use crate::outline::{Place, Reach};
 use crate::scene::{At, Scene};
-use crate::seen::Record;
+use crate::seen::{Record, Ref};
 use crate::target::{ElementTarget, Target};
 
 /// How long a menu may take to open. Explorer asks every shell extension first.
@@ -38,7 +38,7 @@ pub(super) struct Opened<'a, 'b> {
     /// Every item met so far.
     met: HashMap<ElementId, Record>,
     /// The item of a menu bar that was opened.
-    in_bar: Option<ElementId>,
+    in_bar: Option<Node>,
 }
 
 /// The items on the screen that are in a menu, not in a bar.
@@ -152,6 +152,7 @@ impl<'a, 'b> Opened<'a, 'b> {
             let actions = if click { &[Action::Invoke, Action::Expand(true)][..] } else { &[] };
             return self.act.perform(&mut element, actions)?.ok_or_else(|| no_point(&element));
         }
+        self.scroll_to(number)?;
         let need = if click { Need::Press } else { Need::Hover };
         let mut aim = self.act.aim(&Target::Element(target), need)?;
         // A popup answers no ping, so only its owner can tell that the app has taken the input.
@@ -170,10 +171,28 @@ impl<'a, 'b> Opened<'a, 'b> {
         Ok("the pointer".into())
     }
 
+    /// In a menu that is taller than the screen, selecting an item scrolls to it.
+    fn scroll_to(&mut self, number: Ref) -> Result<()> {
+        let (desktop, popups) = (self.act.desktop, self.popups()?);
+        let Some(top) = popups.last() else { return Ok(()) };
+        let mut element = desktop.element_of(number, None, &desktop.stack()?)?;
+        // An arrow, about as high as an item, lies over each end of such a menu.
+        let fills = |display: &Display| top.bounds.height() >= display.work_area.height() * 3 / 4;
+        let is_tall = desktop.displays()?.iter().any(fills);
+        let beyond = |own: Rect| own.bottom + own.height() > top.bounds.bottom;
+        let in_menu =
+            element.ancestors.iter().any(|it| matches!(it.role, Role::Menu | Role::MenuItem));
+        if is_tall && in_menu && element.node.bounds.is_none_or(beyond) {
+            self.act.perform(&mut element, &[Action::ScrollIntoView, Action::Select])?;
+            self.act.settle()?;
+        }
+        Ok(())
+    }
+
     /// Opens the submenu of `item`. What may be a command is never clicked.
     pub fn open(&mut self, item: &Node, in_bar: bool) -> Result<Vec<Node>> {
         if in_bar {
-            self.in_bar = Some(item.id.clone());
+            self.in_bar = Some(item.clone());
         }
         let known = item.is(States::EXPANDABLE);
         self.touch(item, known)?;
@@ -207,7 +226,11 @@ impl<'a, 'b> Opened<'a, 'b> {
             if open == 0 || idle == 2 {
                 break;
             }
-            self.act.hands()?.press(&[Key::Escape])?;
+            // Not every web page listens for Escape.
+            match self.in_bar.take_if(|_| idle == 1) {
+                Some(item) => drop(self.touch(&item, true)?),
+                None => self.act.hands()?.press(&[Key::Escape])?,
+            }
             self.act.drain()?;
             let fewer = || Ok(Some(self.openness(in_popups)?).filter(|now| *now < open));
             match self.act.read_back(fewer)? {
@@ -228,6 +251,6 @@ impl<'a, 'b> Opened<'a, 'b> {
         if window.kind != WindowKind::Normal || !self.act.settle()? {
             return Ok(false);
         }
-        self.act.desktop.backend.tree.open(window, self.act.desktop.cancel)?.has_focus(item)
+        self.act.desktop.backend.tree.open(window, self.act.desktop.cancel)?.has_focus(&item.id)
     }
 }

@@ -20,7 +20,7 @@ def tray() -> None:
 
     app = QtWidgets.QApplication(["Syncer"])
     menu = QtWidgets.QMenu()
-    menu.addAction("&Pause_all…")
+    menu.addAction("&Pause…")
     menu.addMenu("Speed").addAction("Fast", lambda: say("Fast"))
     menu.addSeparator()
     metered = menu.addAction("Metered")

@@ -78,11 +78,14 @@ fn a_layout_is_selected_and_media_keys_arrive() {
     s.show(scenes::canvas());
     s.ok("Click", json!({"name": "Pad"}));
     s.ok("App", json!({"mode": "layout"})).has("- us \"English (US)\" current\n- de \"German\"");
-    // This key has y in one layout and z in the other.
-    for (name, letter) in [("german", "z"), ("us", "y")] {
+    for (name, lamp) in [("german", "on"), ("us", "off")] {
         s.ok("App", json!({"mode": "layout", "name": name})).delivery("delivered_verified");
-        s.desktop.run("xdotool", &["key", "29"]).unwrap();
-        assert_eq!(s.app.expect("key", "pad")["key"], letter);
+        // Keys of ours must neither undo the choice nor be changed by it.
+        s.ok("Shortcut", json!({"shortcut": "z"}));
+        assert_eq!(s.app.expect("key", "pad")["key"], "z");
+        let lamps = s.desktop.run("xset", &["q"]).unwrap();
+        let second = lamps.split("Group 2:").nth(1).and_then(|it| it.split_whitespace().next());
+        assert_eq!(second, Some(lamp), "{lamps}");
     }
     s.call("App", json!({"mode": "layout", "name": "fr"}))
         .refused("ELEMENT_NOT_FOUND")
@@ -110,7 +113,7 @@ fn a_tray_menu_is_chosen_from_unless_it_is_deskreins_own() {
     let app = Witness::start(&desktop, "tray");
     wait_until("both icons", || ["Syncer", "deskrein"].iter().all(|it| tray("").text.contains(it)));
 
-    let items = "\"Pause_all…\", \"Speed\" >, \"Metered\" checked, \"Log in\" disabled.";
+    let items = "\"Pause…\", \"Speed\" >, \"Metered\" checked, \"Log in\" disabled.";
     tray("syncer").ok().has(items).delivery("not_delivered");
     tray("Syncer > Log in").refused("ELEMENT_NOT_ACTIONABLE");
     tray("Mailer > Quit").refused("ELEMENT_NOT_FOUND").has("\"Syncer\"");
@@ -162,8 +165,8 @@ fn the_notifications_of_xfce_are_listed_opened_and_dismissed() {
     call(json!({"mode": "open", "title": "ada", "button": "read"})).ok();
     sender.says("ActionInvoked New mail default");
 
-    for (flag, value) in [("--toolsets", "system"), ("--apps-deny", "mailer")] {
-        let limited = Client::start(desktop.command(DESKREIN).args([flag, value]));
+    for (name, value) in [("DESKREIN_TOOLSETS", "system"), ("DESKREIN_APPS_DENY", "mailer")] {
+        let limited = Client::start(desktop.command(DESKREIN).env(name, value));
         limited.call("Notification", json!({"mode": "list"})).refused("POLICY_DENIED");
     }
     daemon.kill().unwrap();

@@ -1,15 +1,11 @@
-//! Menu, Dialog and keyboard layouts.
+//! Menu and Dialog.
 
 use std::fs;
 
 use super::prelude::*;
 
 pub fn a_menu_bar_is_listed_and_chosen_from(s: &mut Stage) {
-    let mut scene = scenes::menus();
-    let field = scenes::control("textbox", "field", "Field", [20, 300, 250, 36], json!({}));
-    scene.push(json!({"do": "add", "window": "main", "control": field}));
-    s.show(scene);
-    s.app.send(json!({"do": "focus", "id": "field"}));
+    s.show(scenes::menus());
     s.ok("Menu", json!({})).has("\"File\" >").has("\"Edit\" >").delivery("not_delivered");
     s.ok("Menu", json!({"path": "file"})).has("\"File\" has: \"New\", \"Export\".");
     let wrong = s.call("Menu", json!({"path": "File > Exprot"})).fails("ELEMENT_NOT_FOUND");

@@ -75,3 +75,30 @@ fn it_outlives_the_server_that_launched_it() {
     first.kill();
     notepad.expect_saved(&serve(&desktop));
 }
+
+#[test]
+fn it_opens_a_text_file_and_saves_it_through_its_dialog() {
+    let desktop = Desktop::start(SMALL).unwrap();
+    let server = serve(&desktop);
+    let [old, new, script] =
+        ["Brief 1.txt", "Größe 1.txt", "run.BAT"].map(|it| desktop.home().join(it));
+    [&old, &script].into_iter().for_each(|file| fs::write(file, "rem letter").unwrap());
+    server.call("App", json!({"mode": "open", "path": script})).refused("INVALID_ARGS");
+    for app in [json!(null), json!("notepad")] {
+        let opened = server.call("App", json!({"mode": "open", "path": old, "name": app})).ok();
+        opened.has("Brief 1").delivery("delivered_verified");
+        if app.is_null() {
+            server.call("App", json!({"mode": "close", "name": "Brief 1"})).ok();
+        }
+    }
+    server.call("App", json!({"mode": "layout"})).ok().has(" current");
+    server.call("App", json!({"mode": "workspace"})).ok().has(" current");
+
+    // Wine shows no menus, and its Notepad has no shortcut for Save As.
+    for shortcut in ["alt+f", "a"] {
+        server.call("Shortcut", json!({"shortcut": shortcut})).ok();
+    }
+    server.call("Dialog", json!({"path": new, "wait_timeout": 30})).ok();
+    wait_until("the new file", || fs::read_to_string(&new).is_ok_and(|it| it == "rem letter"));
+    server.call("App", json!({"mode": "close", "name": "Größe 1"})).ok();
+}

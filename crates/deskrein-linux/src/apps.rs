@@ -176,6 +176,11 @@ impl Apps for DesktopEntries {
 
     fn default_app(&self, item: &Openable) -> Result<InstalledApp> {
         let types = associations::types_of(item);
+        if associations::PROGRAMS.contains(&&*types[0]) {
+            return Err(Error::invalid(
+                "This file is a program. Give name to open it in an app, or use launch_executable.",
+            ));
+        }
         let ids = associations::openers(&types, &current_desktop().unwrap_or_default());
         let entries: Vec<_> = entries().collect();
         let usable = |id: &String| {

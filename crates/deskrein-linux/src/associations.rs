@@ -9,6 +9,19 @@ use deskrein_core::backend::Openable;
 /// How many types are tried, from a file's own up through those that it is a kind of.
 const MOST_TYPES: usize = 8;
 
+/// The types whose default app runs or installs them.
+pub(crate) const PROGRAMS: [&str; 9] = [
+    "application/vnd.appimage",
+    "application/vnd.microsoft.portable-executable",
+    "application/java-archive",
+    "application/x-desktop",
+    "application/x-java-archive",
+    "application/x-java-jnlp-file",
+    "application/x-ms-dos-executable",
+    "application/x-msdownload",
+    "application/x-msi",
+];
+
 /// The text of a file, however an editor saved it.
 pub(crate) fn read_text(path: &Path) -> Option<String> {
     let bytes = std::fs::read(path).ok()?;

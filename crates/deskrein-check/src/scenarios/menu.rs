@@ -39,6 +39,8 @@ pub fn a_file_is_saved_replaced_only_when_told_and_opened(s: &mut Stage) {
     fs::write(&file, "precious").unwrap();
     pick(s, true);
     s.call("Dialog", answer(false)).refused("ALREADY_EXISTS");
+    let bare = json!({"path": file.with_extension(""), "window": "Lab form"});
+    s.call("Dialog", bare).refused("ALREADY_EXISTS").has(".txt");
     s.call("Dialog", json!({"path": file.with_file_name("no").join("x"), "window": "Lab form"}))
         .refused("NOT_FOUND");
     assert_eq!(fs::read_to_string(&file).unwrap(), "precious");

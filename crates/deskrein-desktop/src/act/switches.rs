@@ -174,6 +174,8 @@ impl Desktop<'_> {
             return left(format!("Already {}.", windows::line(&window)));
         }
         match self.change_window(permit, Some(&id), WindowChange::Show(state), manner) {
+            // There F11 shows the desktop.
+            done if cfg!(target_os = "macos") => return done,
             Err(error) if error.code == Code::ActionNotSupported && state == full => {}
             Err(error)
                 if error.code == Code::ActionFailed

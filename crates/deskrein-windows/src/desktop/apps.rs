@@ -169,6 +169,10 @@ impl Apps for StartMenu {
 
     fn open(&self, item: &Openable, app: Option<&InstalledApp>) -> Result<Option<u32>> {
         let given = match item {
+            // Without the backslash, the shell would run a program of that name beside the folder.
+            Openable::Path(path) if path.is_dir() && app.is_none() => {
+                path.join("").to_string_lossy().into_owned()
+            }
             Openable::Path(path) => path.to_string_lossy().into_owned(),
             Openable::Url(url) => url.clone(),
         };

@@ -7,8 +7,9 @@ use deskrein_core::{Role, States};
 use crate::outline::{Outline, Standing};
 
 /// The field for the name on Windows (Open, Save, and both before Vista), and in Qt 6.
-const NAME_FIELDS: [&str; 5] = ["1148", "FileNameControlHost", "1152", "fileNameEdit", MAC_NAME];
+const NAME_FIELDS: [&str; 5] = ["1148", WINDOWS_SAVE, "1152", "fileNameEdit", MAC_NAME];
 pub(super) const MAC_NAME: &str = "saveAsNameTextField";
+const WINDOWS_SAVE: &str = "FileNameControlHost";
 const MAC_SAVE: &str = "save-panel";
 const MAC_OPEN: &str = "open-panel";
 /// Yes, in a task dialog and in a message box.
@@ -18,9 +19,12 @@ const YES_IDS: [&str; 2] = ["CommandButton_6", "6"];
 const SAVE: &str = "save export speichern exportieren enregistrer exporter guardar salvar exportar \
     salva esporta opslaan zapisz spara gem lagre tallenna uložit kaydet сохранить сохранение \
     экспорт зберегти 保存 儲存 存檔 导出 另存 저장";
-const OPEN: &str = "open import insert attach upload load select choose add öffnen auswählen \
-    einfügen ouvrir choisir sélectionner abrir seleccionar selecionar apri seleziona openen otwórz \
-    öppna åbn åpne avaa otevřít aç открыть открытие выбрать відкрити 打开 開啟 開く 选择 열기";
+const OPEN: &str = "open import attach upload load öffnen ouvrir abrir apri openen otwórz öppna åbn \
+    åpne avaa otevřít aç открыть открытие відкрити 打开 開啟 開く 열기";
+/// These accept a file without telling what becomes of it.
+const PICK: &str = "select choose insert add auswählen einfügen choisir sélectionner seleccionar \
+    selecionar seleziona выбрать 选择";
+const EXISTS: &str = "exists existiert existe esiste существует 已存在";
 const YES: &str = "replace overwrite yes ersetzen überschreiben ja remplacer oui reemplazar sí \
     substituir sim sostituisci sì vervangen zastąp tak ersätt заменить да так 替换 取代 置き換え 是 \
     はい 바꾸기 예";
@@ -107,9 +111,11 @@ pub(super) fn parts(outline: &Outline, is_dialog: bool, named: bool) -> Option<P
     });
     let saying = |words| buttons(outline).rfind(|&it| says(outline.entries[it].name(), words));
     let by_id = buttons(outline).find(|&it| matches!(id(outline, it), "1" | "OKButton"));
-    let button = by_id.or_else(|| saying(SAVE)).or_else(|| saying(OPEN));
+    let button = by_id.or_else(|| saying(SAVE)).or_else(|| saying(OPEN)).or_else(|| saying(PICK));
     let purpose = match button.map_or("", |it| outline.entries[it].name()) {
-        _ if has_id(MAC_SAVE) || has_id(MAC_NAME) => Purpose::Save,
+        _ if [MAC_SAVE, MAC_NAME, WINDOWS_SAVE].into_iter().any(has_id) => Purpose::Save,
+        // With no field for a name, only what exists can be picked.
+        _ if !all.iter().any(|&index| is_field(outline, index)) => Purpose::Open,
         _ if has_id(MAC_OPEN) => Purpose::Open,
         button => purpose(button, &outline.window.title),
     };
@@ -126,9 +132,10 @@ pub(super) fn parts(outline: &Outline, is_dialog: bool, named: bool) -> Option<P
     (is_panel || field.is_some() || by_shape).then_some(Parts { purpose, is_panel, field, button })
 }
 
-/// Whether some text in `outline` names the file `name`, as the question about replacing it does.
+/// Whether `outline` names the file `name` or says that it exists, as the question about replacing does.
 pub(super) fn mentions(outline: &Outline, name: &str) -> bool {
-    outline.entries.iter().any(|entry| entry.node.role == Role::Text && entry.name().contains(name))
+    let mut texts = outline.entries.iter().filter(|entry| entry.node.role == Role::Text);
+    texts.any(|entry| entry.name().contains(name) || says(entry.name(), EXISTS))
 }
 
 /// The button that answers such a question with yes.
@@ -151,6 +158,7 @@ mod tests {
             ("", "Upload a picture", Purpose::Open),
             ("Select", "Export as", Purpose::Save),
             ("保存(S)", "Open", Purpose::Save),
+            ("Select", "Choose output file", Purpose::Unknown),
             ("OK", "Unsaved reopened", Purpose::Unknown),
         ] {
             assert_eq!(purpose(button, title), expected, "{button} {title}");

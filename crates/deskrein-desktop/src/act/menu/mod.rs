@@ -15,12 +15,13 @@ use std::time::{Duration, Instant};
 use closed::{Closed, bar_of};
 use deskrein_core::backend::{Menu, Shelf};
 use deskrein_core::text::quote_start;
-use deskrein_core::{Button, Code, Delivery, Error, Key, Node, Permit, Result, States, Window};
-use opened::{OPENING, Opened};
+use deskrein_core::{
+    Button, Code, Delivery, Error, Key, Node, Permit, Result, States, Window, WindowKind,
+};
+use opened::{OPENING, Opened, dropped};
 pub use path::MenuPath;
 use path::{End, Trail, follow, label, listing, matching};
 
-use super::aim::has_open_menu;
 use super::focus::not_actionable;
 use super::ready::Need;
 use super::{Act, Manner, Outcome};
@@ -175,7 +176,9 @@ impl Act<'_> {
         let handed = desktop.backend.tree.menu_bar(&window, desktop.cancel)?;
         let scene = if handed.is_some() { scene.answering() } else { scene.readable() }?;
         let own = scene.outlines.iter().find(|outline| outline.window.id == window.id);
-        let (bar, is_open) = (own.and_then(bar_of), has_open_menu(&scene, &stack));
+        // Without a popup, items may be a page's own navigation.
+        let has_popup = stack.family(&window).iter().any(|it| it.kind == WindowKind::Popup);
+        let (bar, is_open) = (own.and_then(bar_of), has_popup && !dropped(&scene).is_empty());
         self.begin(stack, scene, Some(&window))?;
 
         if is_open {
@@ -249,7 +252,7 @@ impl Act<'_> {
             Some(aim) => menu.act.click_at(aim, Button::Right, 1, &[])?,
             None => menu.act.hands()?.press(&[Key::Shift, Key::Function(10)])?,
         }
-        let top = menu.fresh(OPENING)?;
+        let top = menu.fresh(OPENING).inspect_err(|_| drop(menu.close()))?;
         if top.is_empty() {
             menu.close()?;
             let message = "No menu that can be read opened there. Click with button=right and a \

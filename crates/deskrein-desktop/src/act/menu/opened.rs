@@ -42,7 +42,7 @@ pub(super) struct Opened<'a, 'b> {
 }
 
 /// The items on the screen that are in a menu, not in a bar.
-fn dropped(scene: &Scene) -> Vec<At> {
+pub(super) fn dropped(scene: &Scene) -> Vec<At> {
     let mut all = scene.elements();
     all.retain(|&at| {
         let (outline, entry) = (&scene.outlines[at.0], scene.entry(at));

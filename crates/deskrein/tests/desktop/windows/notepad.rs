@@ -81,7 +81,7 @@ fn it_opens_a_text_file_and_saves_it_through_its_dialog() {
     let desktop = Desktop::start(SMALL).unwrap();
     let server = serve(&desktop);
     let [old, new, script] =
-        ["Brief 1.txt", "Größe 1.txt", "run.BAT"].map(|it| desktop.home().join(it));
+        ["Brief 1.ini", "Größe 1.txt", "run.BAT"].map(|it| desktop.home().join(it));
     [&old, &script].into_iter().for_each(|file| fs::write(file, "rem letter").unwrap());
     server.call("App", json!({"mode": "open", "path": script})).refused("INVALID_ARGS");
     for app in [json!(null), json!("notepad")] {

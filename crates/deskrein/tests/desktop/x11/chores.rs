@@ -37,6 +37,8 @@ fn a_file_folder_and_url_open_in_the_apps_that_the_person_chose() {
         assert!(shown.is_some(), "no {title} after {opened}");
         opened.has("\"Viewer\"").has(&format!("window \"{title}\""));
     }
+    fs::write(home.join("run.desktop"), "").unwrap();
+    server.call("App", json!({"path": home.join("run.desktop")})).refused("INVALID_ARGS");
     server.call("App", json!({"mode": "open", "path": "nolab:x"})).refused("NOT_FOUND");
 }
 
@@ -48,10 +50,8 @@ fn mousepad_replaces_a_word_and_saves_under_a_new_name_through_its_menu() {
     let server = serve(&desktop);
 
     let open = json!({"mode": "open", "path": old, "name": "Mousepad"});
-    let editor = server.call("App", open).ok().delivery("delivered_verified").ref_of("textbox ");
-    server
-        .call("SetValue", json!({"ref": editor, "value": "Dear Ada,\nthe café opens at ten.\n"}))
-        .ok();
+    server.call("App", open).ok().delivery("delivered_verified");
+    server.call("Text", json!({"mode": "replace", "find": "nine", "text": "ten"})).ok();
     server.call("Menu", json!({"path": "File > Save As"})).ok();
     server.call("Dialog", json!({"path": new, "wait_timeout": 30})).ok();
 

@@ -35,7 +35,7 @@ pub enum WindowChange {
 }
 
 /// The one app that `name` means: by a whole name, then a kind, then part of a name, then likeness.
-fn choose_app<'a>(apps: &'a [InstalledApp], name: &str) -> Result<&'a InstalledApp> {
+pub(crate) fn choose_app<'a>(apps: &'a [InstalledApp], name: &str) -> Result<&'a InstalledApp> {
     let wanted = squash(name.trim().strip_suffix(".exe").unwrap_or(name));
     let names = |app: &'a InstalledApp| [&app.name].into_iter().chain(&app.other_names);
     let likeness =

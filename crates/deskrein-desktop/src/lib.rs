@@ -22,6 +22,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use act::{Caret, ClickRequest, DragRequest, Manner, Outcome, ScrollRequest, TypeRequest};
+pub use act::{DialogRequest, MenuOf, MenuPath, MenuRequest, NoticeAction};
 pub use act::{PasteRequest, RowChoice, TextEdit};
 pub use apps::WindowChange;
 pub use condition::{Condition, Expectation, Subject};

@@ -141,7 +141,8 @@ impl Desktop<'_> {
             let around = family.iter().map(|member| member.bounds).fold(window.bounds, Rect::union);
             area = around.intersect(area).filter(|_| window.is_showing()).ok_or_else(|| {
                 let message = format!(
-                    "{window} is not on the screen there. App mode=switch brings it forward."
+                    "{} is not on the screen there. App mode=switch brings it forward.",
+                    crate::windows::line(window)
                 );
                 Error::new(Code::ElementNotActionable, message)
             })?;

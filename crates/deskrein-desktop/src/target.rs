@@ -255,9 +255,15 @@ impl Desktop<'_> {
         let place = if let Some("*") = selector.window.as_deref() {
             "any window".into()
         } else {
-            windows[0].to_string()
+            crate::windows::line(&windows[0])
         };
         let mut message = format!("Nothing matches {selector} in {place}.");
+        let unsearched = |w: &&Window| w.elsewhere.is_some() && !windows.contains(w);
+        if selector.window.as_deref().is_none_or(|name| name == "*") {
+            for window in stack.0.iter().filter(unsearched).take(3) {
+                let _ = write!(message, " Not searched: {}.", crate::windows::line(window));
+            }
+        }
         if !all.is_whole() {
             message.push_str(" The tree is too large to search whole.");
         }

@@ -5,10 +5,12 @@
 #![cfg(target_os = "linux")]
 
 mod apps;
+mod associations;
 mod atspi;
 mod clipboard;
 mod fonts;
 mod portal;
+mod status_items;
 mod tesseract;
 mod tray;
 mod wayland;

@@ -1,5 +1,6 @@
 //! The checks. `docs/check.md` lists them, and a test holds it against this list.
 
+mod chores;
 mod macos;
 mod screen;
 mod system;
@@ -111,6 +112,13 @@ const ON_FIXTURE: &[Check] = &[
             t.play(waiting::a_wait_ends_when_the_app_changes);
             t.play(change::the_result_lists_what_changed);
         },
+    ),
+    Check::new("menus", "A menu bar is listed and chosen from by path.", chores::menus),
+    Check::new("dialog", "A file is saved, replaced only when told, and opened.", chores::dialog),
+    Check::new(
+        "layout",
+        "The keyboard layouts are listed; another one is selected.",
+        chores::layout,
     ),
     Check::new("clipboard", "Text goes through the clipboard to an app and back.", |t| {
         t.borrow_clipboard();

@@ -14,6 +14,7 @@ pub mod content;
 pub mod controls;
 pub mod form;
 pub mod keys;
+pub mod menu;
 pub mod pointer;
 pub mod refs;
 pub mod screenshot;

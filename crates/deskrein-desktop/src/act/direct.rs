@@ -55,7 +55,11 @@ impl Act<'_> {
         Ok(None)
     }
 
-    fn perform_or_click(&mut self, element: &mut Element, actions: &[Action]) -> Result<Route> {
+    pub(super) fn perform_or_click(
+        &mut self,
+        element: &mut Element,
+        actions: &[Action],
+    ) -> Result<Route> {
         match self.perform(element, actions)? {
             Some(route) => Ok(route),
             None => self.click_ref(element.number),

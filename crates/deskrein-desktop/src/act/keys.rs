@@ -331,6 +331,9 @@ impl Desktop<'_> {
         (target, window): (Option<&Target>, Option<&str>),
         manner: &Manner,
     ) -> Result<Outcome> {
+        if target.is_none() && window.is_none() && chord.keys().iter().all(|key| key.is_media()) {
+            return self.press_media_key(permit, (chord, times), manner);
+        }
         let mut act = Act::new(*self, permit, manner)?;
         act.prepare_keys()?;
         let mut focus = match target {

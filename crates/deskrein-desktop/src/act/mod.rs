@@ -3,25 +3,34 @@
 mod aim;
 mod by_keys;
 mod changes;
+mod dialog;
 mod direct;
 mod focus;
 mod hands;
 mod keyless;
 mod keys;
+mod menu;
+mod notifications;
+mod open;
 mod paste;
 mod pointer;
 mod ready;
 mod reveal;
+mod switches;
 mod table;
 mod text;
 mod unplaced;
 
+use std::cell::OnceCell;
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 
 use deskrein_core::backend::{Details, Subscription};
 use deskrein_core::{Code, Delivery, Error, Permit, Result, Signal, Window};
+pub use dialog::DialogRequest;
 pub use keys::{Caret, TypeRequest};
+pub use menu::{MenuOf, MenuPath, MenuRequest};
+pub use notifications::NoticeAction;
 pub use paste::PasteRequest;
 pub use pointer::{ClickRequest, DragRequest, ScrollRequest};
 pub use table::RowChoice;
@@ -80,6 +89,8 @@ pub(crate) struct Act<'a> {
     /// The window that got the last input.
     window: Option<Window>,
     touched: Vec<Ref>,
+    /// The first target that was on another workspace.
+    elsewhere: OnceCell<Window>,
     /// Until when the app may not even have begun to react.
     reacts_by: Instant,
     event_delay: Duration,
@@ -98,6 +109,7 @@ impl<'a> Act<'a> {
             before: None,
             window: None,
             touched: Vec::new(),
+            elsewhere: OnceCell::new(),
             reacts_by: Instant::now(),
             event_delay: Duration::ZERO,
         })
@@ -115,6 +127,9 @@ impl<'a> Act<'a> {
     /// Fails if `window`, or the desktop at all, may not or cannot be operated.
     pub fn reach(&self, window: Option<&Window>) -> Result<()> {
         self.desktop.backend.input.check_reachable(window)?;
+        if let Some(window) = window.filter(|window| window.elsewhere.is_some()) {
+            self.elsewhere.get_or_init(|| window.clone());
+        }
         window.map_or(Ok(()), |window| self.permit.aim(window))
     }
 
@@ -181,6 +196,9 @@ impl<'a> Act<'a> {
 
     fn conclude(mut self, headline: String, delivery: Delivery) -> Result<Outcome> {
         let mut outcome = Outcome { text: headline, delivery };
+        if let Some(window) = self.elsewhere.get() {
+            outcome.text.push_str(&self.desktop.workspace_note(window)?);
+        }
         let Manner { observe, expect, .. } = self.manner;
         let mut answering = if *observe { self.settle()? } else { self.drain()? };
         let pid = self.window.as_ref().map(|window| window.pid);

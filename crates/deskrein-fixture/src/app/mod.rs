@@ -4,6 +4,7 @@ mod controls;
 mod drawn;
 mod input;
 mod model;
+mod picker;
 mod script;
 mod ui;
 mod window;

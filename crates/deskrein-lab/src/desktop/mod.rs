@@ -66,6 +66,7 @@ pub const DEBIAN_PACKAGES: &[&str] = &[
     "xdg-desktop-portal",
     "xdg-desktop-portal-gnome",
     "xdotool",
+    "xfce4-notifyd",
     "xinput",
     "xserver-xephyr",
     "xvfb",

@@ -66,7 +66,7 @@ impl Look {
         };
         let toolkit = peer.introduce()?;
         let frames = peer.ask_one(method(&app.root(), ACCESSIBLE, "GetChildren", &()))?;
-        let frames: Vec<ElementId> =
+        let mut frames: Vec<ElementId> =
             frames.value::<Vec<Reference>>().iter().flatten().filter_map(referenced).collect();
         let (raw, families) = (HashMap::new(), HashMap::new());
         let mut look = Self {
@@ -81,6 +81,9 @@ impl Look {
             until_cache: None,
             selected: None,
         };
+        if window.kind == WindowKind::Popup && matches!(toolkit, Toolkit::Gtk3 | Toolkit::Qt) {
+            frames.extend(look.announced_menus(&frames)?);
+        }
         look.fetch(&frames)?;
         let boxes = look.peer.ask(frames.iter().map(|id| look.ask_extents(id)).collect())?;
 

@@ -10,6 +10,7 @@ mod document;
 mod link;
 mod look;
 mod nodes;
+mod popups;
 mod quirks;
 mod recycled;
 mod relative;
@@ -80,6 +81,7 @@ struct Bus {
     /// The element that last told of taking the focus.
     focus: Arc<Mutex<Option<ElementId>>>,
     apps: Mutex<HashMap<String, Arc<App>>>,
+    announced: Arc<popups::Announced>,
 }
 
 /// One thread reads all connections. It sleeps while nothing arrives.
@@ -171,11 +173,14 @@ impl Atspi {
         if let Some(bus) = current.as_ref().filter(|bus| bus.link.is_open()) {
             return Ok(bus.clone());
         }
+        let announced = Arc::<popups::Announced>::default();
+        let heard = announced.clone();
         let listeners = Listeners::<Option<Vec<String>>>::default();
         let raised = listeners.clone();
         let focus = Arc::<Mutex<Option<ElementId>>>::default();
         let noted = focus.clone();
         let on_signal = move |signal: &zbus::Message| {
+            heard.note(signal);
             let header = signal.header();
             let sender = header.sender().map_or("", |name| name.as_str());
             if let Some(path) = header.path().filter(|_| takes_focus(signal)) {
@@ -191,6 +196,7 @@ impl Atspi {
         Ok(current
             .insert(Arc::new(Bus {
                 link,
+                announced,
                 listeners,
                 listening: Mutex::new(0),
                 focus,

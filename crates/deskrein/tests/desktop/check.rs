@@ -7,8 +7,12 @@ use std::process::{Command, Output};
 use crate::stage::*;
 
 /// The checks that cannot run under the lab's Wine, each with a part of its reason.
-const WINE_LACKS: &[(&str, &str)] =
-    &[("uia", "no control patterns"), ("browser", "Chrome"), ("ocr", "Ocr")];
+const WINE_LACKS: &[(&str, &str)] = &[
+    ("menus", "menus to another process"),
+    ("uia", "no control patterns"),
+    ("browser", "Chrome"),
+    ("ocr", "Ocr"),
+];
 
 /// A desktop on which a person has a state folder and a folder for temporary files.
 struct Machine {

@@ -22,6 +22,7 @@ mod form;
 mod keys;
 mod large;
 mod limits;
+mod menu;
 mod pointer;
 #[cfg(target_os = "linux")]
 mod portal;

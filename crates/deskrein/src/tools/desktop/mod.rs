@@ -4,6 +4,7 @@ mod app;
 mod direct;
 mod keyboard;
 mod look;
+mod menu;
 mod pointer;
 mod query;
 mod shared;
@@ -35,6 +36,8 @@ pub fn all() -> Vec<Declaration> {
         Declaration::of::<direct::Toggle>(),
         Declaration::of::<table::Table>(),
         Declaration::of::<text::Text>(),
+        Declaration::of::<menu::Menu>(),
+        Declaration::of::<menu::Dialog>(),
         Declaration::of::<wait_for::WaitFor>(),
         Declaration::of::<app::App>(),
     ]

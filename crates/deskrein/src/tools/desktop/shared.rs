@@ -185,16 +185,17 @@ fn three() -> f64 {
 }
 
 impl MannerArgs {
+    pub fn manner(self, given: &Given) -> Result<Manner> {
+        self.report.manner(Duration::from_secs_f64(self.wait_timeout), given)
+    }
+
     /// Work that runs `action` on the desktop in this manner.
     pub fn prepare(
         self,
         given: &Given,
         action: impl FnOnce(Desktop, &dyn Permit, &Manner) -> Result<Outcome> + Send + 'static,
     ) -> Result<Prepared> {
-        prepare_action(
-            self.report.manner(Duration::from_secs_f64(self.wait_timeout), given)?,
-            action,
-        )
+        prepare_action(self.manner(given)?, action)
     }
 }
 

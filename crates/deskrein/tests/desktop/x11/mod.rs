@@ -1,8 +1,10 @@
 //! What needs a private X11 desktop: its layouts, screens and real apps.
 
+mod chores;
 mod content;
 mod keyboard;
 mod launch;
 mod private;
 mod real_apps;
 mod screens;
+mod shell;

@@ -148,7 +148,11 @@ impl Act<'_> {
                     at = self.focus_gently(field.ok_or_else(closed)?)?;
                 }
                 Step::Fill(text) => self.fill(&mut at, &text)?,
-                Step::Type(text) => drop(self.type_into(&mut at, &TypeRequest::replacing(&text))?),
+                Step::Type(text) => {
+                    // Any other text could lead to another folder, and a file of that name there.
+                    let exact = TypeRequest { verify: true, ..TypeRequest::replacing(&text) };
+                    self.type_into(&mut at, &exact)?;
+                }
                 Step::Go => {
                     self.leave_sheet(&mut at)?;
                     continue;

@@ -8,6 +8,7 @@ use deskrein_core::backend::Frame;
 use deskrein_core::{Code, Error, Point, Rect, Result, Signal, Window};
 use deskrein_imaging::{self as imaging, Encoded, Format, ImagePoint, Limits, Mapping};
 
+use crate::glance::Glance;
 use crate::seen::Ref;
 use crate::windows::{NO_PLACES, Stack, extent};
 use crate::{Desktop, RECHECK};
@@ -84,6 +85,8 @@ pub(crate) struct Taken {
     hash: String,
     windows: Stack,
     displays: Vec<Rect>,
+    /// Only where windows have no places.
+    glance: Option<Glance>,
 }
 
 impl Desktop<'_> {
@@ -205,6 +208,7 @@ impl Desktop<'_> {
             hash: hash.clone(),
             windows,
             displays: bounds,
+            glance: (!self.backend.windows.knows_places()).then(|| Glance::of(&frame)),
         });
 
         let mut header = format!("Screenshot Size: ({width},{height})");
@@ -256,6 +260,24 @@ impl Desktop<'_> {
             },
         )?;
         Ok((frame, changed.is_some()))
+    }
+
+    /// Fails if the screen around `point` is no longer as picture `image` shows it, where nothing
+    /// else would tell that a window has moved.
+    pub(crate) fn check_unchanged(&self, image: u64, point: Point) -> Result<()> {
+        let taken = self.seen.picture(image)?;
+        let own = self.displays()?.into_iter().map(|it| it.bounds).find(|it| it.contains(point));
+        let near = own.and_then(|display| Glance::around(point).intersect(display));
+        if let (Some(then), Some(near)) = (&taken.glance, near)
+            && then.differs(&Glance::of(&self.backend.capture.grab(near)?))
+        {
+            let message = format!(
+                "Since image={image} the screen has changed around {point}. Take a new one, or \
+                 for something that keeps moving give that point as loc without image."
+            );
+            return Err(Error::new(Code::StaleRef, message));
+        }
+        Ok(())
     }
 
     /// The desktop point that `point` in picture `image` shows, if that still holds the same window.

@@ -199,12 +199,7 @@ impl Desktop<'_> {
                 let _ = write!(text, "\nActive Desktop: {}", quote_start(&current.name, 40));
             }
             text.push_str(&windows::listing(&stack.0));
-        }
-        if listing.scene.outlines.iter().any(|outline| !outline.window.is_placed()) {
-            let _ = write!(
-                text,
-                "\nNote: no points, as {NO_PLACES}. Act by ref or name; take loc from a Screenshot."
-            );
+            text.push_str(&self.note_on_places());
         }
         if !page.text.is_empty() {
             let _ = write!(text, "\nUI Tree:{}", page.text);

@@ -174,6 +174,10 @@ impl Desktop<'_> {
 
     /// Where the pointer is, if the system tells.
     pub(crate) fn pointer(&self) -> Result<Option<Point>> {
+        // There a back end knows only where it last put the pointer itself.
+        if !self.backend.windows.knows_places() {
+            return Ok(None);
+        }
         match self.backend.input.pointer() {
             Err(error) if error.code == Code::ActionNotSupported => Ok(None),
             found => found.map(Some),
@@ -182,7 +186,18 @@ impl Desktop<'_> {
 
     /// The open windows, one a line.
     pub fn list_windows(&self) -> Result<String> {
-        Ok(listing(&self.stack()?.0).trim_start().to_owned())
+        Ok(listing(&self.stack()?.0).trim_start().to_owned() + &self.note_on_places())
+    }
+
+    /// What a list of windows must add where they have no places.
+    pub(crate) fn note_on_places(&self) -> String {
+        if self.backend.windows.knows_places() {
+            return String::new();
+        }
+        format!(
+            "\nNote: no points, as {NO_PLACES}, and apps without accessibility may be missing. Act \
+             by ref or name, or by loc from a Screenshot."
+        )
     }
 
     /// Waits for `test` to give something for the windows of the moment.

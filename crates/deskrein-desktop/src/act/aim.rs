@@ -48,6 +48,7 @@ impl Act<'_> {
         let stack = self.desktop.stack()?;
         let point = self.desktop.point_of(loc, &stack)?;
         let top = self.desktop.backend.windows.at(point)?;
+        self.await_consent()?;
         let window = top.and_then(|id| stack.get(id)).cloned();
         // Where no window has a place, the active one is the likeliest to change.
         let active = stack.active().filter(|w| !w.is_placed() && w.barred.is_none()).cloned();
@@ -61,7 +62,13 @@ impl Act<'_> {
         active.iter().for_each(|window| self.watch(window));
         self.permit.take_turn()?;
         // Reading the tree and waiting for the turn took time, in which the picture may have aged.
-        self.aim_at(self.desktop.point_of(loc, &self.desktop.stack()?)?, None)
+        let point = self.desktop.point_of(loc, &self.desktop.stack()?)?;
+        if let Loc::Image(image, _) = loc
+            && !self.desktop.backend.windows.knows_places()
+        {
+            self.desktop.check_unchanged(image, point)?;
+        }
+        self.aim_at(point, None)
     }
 
     /// Fails if, now that the pointer has arrived, something else is under it: hovering opens things.

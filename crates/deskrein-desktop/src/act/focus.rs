@@ -40,7 +40,7 @@ fn accepts_text(element: &Element) -> Result<()> {
 impl Act<'_> {
     /// Gives the keyboard to `target`, by a click unless it has it; with none, finds who has it.
     pub(super) fn focus(&mut self, target: Option<&Target>, window: Option<&str>) -> Result<Focus> {
-        self.prepare_keys()?;
+        self.await_consent()?;
         match target {
             Some(Target::Element(target)) => self.focus_by_click(target),
             Some(target) => {

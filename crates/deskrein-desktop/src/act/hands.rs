@@ -20,9 +20,14 @@ pub(super) struct Hands<'a> {
 }
 
 impl<'a> Act<'a> {
+    /// Has the system ask the person now if it must, as its dialog takes the keyboard and covers things.
+    pub(super) fn await_consent(&self) -> Result<()> {
+        self.desktop.backend.input.prepare(self.desktop.cancel)
+    }
+
     /// This may wait for the person, so check what matters once more before the first press.
     pub(super) fn hands(&self) -> Result<Hands<'a>> {
-        self.desktop.backend.input.prepare(self.desktop.cancel)?;
+        self.await_consent()?;
         self.permit.before_event()?;
         let (input, window) = (&*self.desktop.backend.input, self.window.clone());
         Ok(Hands { input, permit: self.permit, window, keyboard: None, held: Vec::new() })

@@ -10,18 +10,13 @@ use super::focus::Focus;
 use super::keys::{Caret, TypeRequest, Typed};
 
 impl Act<'_> {
-    /// Has the person's consent to keys asked for now, as its dialog takes the keyboard.
-    pub(super) fn prepare_keys(&self) -> Result<()> {
-        self.desktop.backend.input.prepare(self.desktop.cancel)
-    }
-
     /// The index of the first character that no key gives.
     pub(super) fn first_keyless(&self, text: &[char]) -> Result<Option<usize>> {
         // Only the desktops that hide their windows' places are bound to the layout.
         if self.desktop.backend.windows.knows_places() {
             return Ok(None);
         }
-        self.prepare_keys()?;
+        self.await_consent()?;
         let keyboard = self.desktop.backend.input.keyboard(self.window.as_ref())?;
         Ok(text.iter().position(|&c| !c.is_control() && !keyboard.has(c)))
     }
@@ -48,9 +43,13 @@ impl Act<'_> {
             return Err(refuse("its Tab or Enter would leave the field"));
         }
         let wanted: String = text.iter().collect();
-        let Some(before) = field.tree.document(&field.node.id)? else {
+        let secret = field.node.is(States::PASSWORD);
+        let before = if secret { None } else { field.tree.document(&field.node.id)? };
+        let Some(before) = before else {
             let done = request.clear && self.perform(field, &[Action::SetText(wanted)])?.is_some();
-            return done.then_some(Typed::Unread).ok_or_else(|| refuse("the field cannot be read"));
+            return done
+                .then_some(Typed::Unread)
+                .ok_or_else(|| refuse("a field that cannot be read takes it only with clear"));
         };
 
         let old: Vec<char> = before.text.chars().collect();

@@ -335,7 +335,7 @@ impl Desktop<'_> {
             return self.press_media_key(permit, (chord, times), manner);
         }
         let mut act = Act::new(*self, permit, manner)?;
-        act.prepare_keys()?;
+        act.await_consent()?;
         let mut focus = match target {
             Some(Target::Element(target)) => {
                 let (element, _) = act.ready(target, Need::Direct)?;

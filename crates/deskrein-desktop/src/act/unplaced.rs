@@ -72,7 +72,7 @@ impl Act<'_> {
         let (role, states) = (element.node.role, element.node.states);
         // A field's own action is that of Enter.
         let route = if role == Role::TextBox || states.contains(States::EDITABLE) {
-            self.focus_gently(element)?;
+            self.focus_unplaced(element)?;
             self.permit.mark_sent();
             "keyboard focus".into()
         } else {
@@ -91,7 +91,7 @@ impl Act<'_> {
         let selects_all = element.node.is(States::EDITABLE) && !element.node.is(States::MULTILINE);
         let mut focus = self.focus_gently(element)?;
         // A field that is given the focus selects its text, which typing would then replace.
-        if selects_all && !had_focus {
+        if selects_all && !had_focus && !self.put_caret_last(&mut focus)? {
             let mut hands = self.hands()?;
             if let Some(why) = self.strayed(&mut focus, true)? {
                 return Err(Error::new(
@@ -103,6 +103,17 @@ impl Act<'_> {
             self.drain()?;
         }
         Ok(focus)
+    }
+
+    /// Does that without a key, which needs no consent. False if the field does not allow it.
+    fn put_caret_last(&mut self, focus: &mut Focus) -> Result<bool> {
+        let Some(field) = &mut focus.field else { return Ok(false) };
+        let Some(document) = field.tree.document(&field.node.id)? else { return Ok(false) };
+        let end = document.text.chars().count();
+        Ok(end == 0
+            || (self.perform(field, &[Action::SelectText(end..end)])?.is_some()
+                && field.tree.document(&field.node.id)?.and_then(|now| now.selection)
+                    == Some(end..end)))
     }
 }
 

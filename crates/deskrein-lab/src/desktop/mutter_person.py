@@ -23,6 +23,7 @@ GNOME = "org.freedesktop.impl.portal.desktop.gnome"
 ACCESSIBLE = "org.a11y.atspi.Accessible"
 DAEMON = ("org.freedesktop.DBus", "/org/freedesktop/DBus")
 SHIFT = 42
+CHECKED = 1 << 4
 
 INTERFACES = f"""<node>
 <interface name="lab.Person">
@@ -69,8 +70,10 @@ class Person:
         self.bound: list[tuple[str, str]] = []
         for interface in Gio.DBusNodeInfo.new_for_xml(INTERFACES).interfaces:
             self.bus.register_object(PORTAL, interface, self.obey)
-        name = "org.freedesktop.impl.portal.desktop.lab"
-        call(self.bus, DAEMON, "org.freedesktop.DBus.RequestName", "su", name, 0)
+        # Newer portals quit unless somebody has the second name.
+        for name in ("impl.portal.desktop.lab", "portal.Documents"):
+            request = "org.freedesktop.DBus.RequestName"
+            call(self.bus, DAEMON, request, "su", f"org.freedesktop.{name}", 0)
 
     def press(self, codes: list[int]) -> None:
         """Presses keys together."""
@@ -122,12 +125,23 @@ class Person:
         buttons = [it for role, name, it in parts if "button" in role and label in name]
         if not buttons:
             return
-        switches = [it for role, _, it in parts if role in ("switch", "check box")]
+        named = [(role, it) for role, name, it in parts if "interaction" in name.lower()]
+        switches = [it for role, it in named if role in ("switch", "check box")]
+        for switch in switches[-1:] if answer == "share" else []:
+            if not call(self.trees, switch, f"{ACCESSIBLE}.GetState")[0] & CHECKED:
+                # It takes its time to slide over.
+                if switch not in self.done:
+                    self.operate(switch)
+                return
         self.done.add(dialog)
         with Path("answered").open("a") as log:
             print(answer, file=log)
-        for control in [*(switches[-1:] if answer == "share" else []), buttons[0]]:
-            call(self.trees, control, "org.a11y.atspi.Action.DoAction", "i", 0)
+        self.operate(buttons[0])
+
+    def operate(self, control: Node) -> None:
+        """Presses a button or throws a switch."""
+        call(self.trees, control, "org.a11y.atspi.Action.DoAction", "i", 0)
+        self.done.add(control)
 
     def look(self) -> bool:
         """Answers what is asked."""

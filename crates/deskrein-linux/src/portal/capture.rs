@@ -44,21 +44,24 @@ impl Capture for Desktop {
     fn grab(&self, area: Rect) -> Result<Frame> {
         pipewire::check_installed()?;
         let session = self.session(&Cancel::default())?;
+        let is_shared =
+            |part: Rect| session.streams.iter().any(|it| it.bounds.contains(part.center()));
+        let mut parts = self.client.outputs()?.into_iter().map(|it| it.bounds.intersect(area));
+        if let Some(display) = parts.position(|part| part.is_some_and(|part| !is_shared(part))) {
+            if session.streams.is_empty() {
+                session.revoke();
+            }
+            let message =
+                format!("The person has not shared display {display}. Give another as display.");
+            return Err(Error::new(Code::PermDenied, message));
+        }
         let shown = session.streams.iter().filter(|stream| stream.bounds.intersect(area).is_some());
         let pictures = shown.map(|stream| {
             let arguments = (&session.handle, Options::new());
             let remote = run(session.portal.open("ScreenCast", "OpenPipeWireRemote", &arguments));
             remote.and_then(|it| pipewire::picture(it, *stream)).inspect_err(|_| session.end())
         });
-        let pictures = pictures.collect::<Result<Vec<_>>>()?;
-        if pictures.is_empty() {
-            if session.streams.is_empty() {
-                session.revoke();
-            }
-            let message = format!("The person has shared no monitor that shows {area}.");
-            return Err(Error::new(Code::PermDenied, message));
-        }
-        Ok(compose(area, pictures))
+        Ok(compose(area, pictures.collect::<Result<_>>()?))
     }
 
     fn grab_window(&self, _: &Window) -> Result<Option<Frame>> {

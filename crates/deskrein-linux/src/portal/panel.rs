@@ -43,7 +43,11 @@ async fn bind(declined: Store, trigger: Arc<OnceLock<String>>, events: PanelEven
         ("preferred_trigger", "CTRL+ALT+SHIFT+space".into()),
     ]);
     let wanted = (&handle, vec![(PAUSE, about)], "", options([]));
-    match portal.request(SHORTCUTS, "BindShortcuts", &wanted).await.ok()? {
+    // The desktop may ask the person about it.
+    let asking = tokio::task::spawn_blocking(|| Question::Consent.open()).await.ok()?.ok()?;
+    let response = portal.request(SHORTCUTS, "BindShortcuts", &wanted).await.ok()?;
+    drop(asking);
+    match response {
         Response::Granted(results) => {
             let bound = result::<Vec<(String, Results)>>(&results, "shortcuts").unwrap_or_default();
             let keys =

@@ -11,7 +11,7 @@ use std::time::Duration;
 use deskrein_core::{Code, Error, Result, Window, comes_true};
 
 /// A consent that is restored shows no dialog, and is over within this time.
-const MOMENT: Duration = Duration::from_secs(2);
+const MOMENT: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Question {
@@ -62,7 +62,9 @@ pub(super) fn check_none_open() -> Result<()> {
 
 /// Whether `window` is drawn by one of the portal's back ends.
 pub(super) fn is_portals(window: &Window) -> bool {
-    crate::x11::programs(window.pid).iter().any(|program| program.contains("xdg-desktop-por"))
+    let programs = crate::x11::programs(window.pid);
+    let runs = |part| programs.iter().any(|program| program.contains(part));
+    runs("xdg-desktop-por") || runs("global-shortcuts-provider")
 }
 
 /// Fails for a window that may be the portal's consent dialog.

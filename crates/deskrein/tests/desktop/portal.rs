@@ -108,8 +108,22 @@ fn a_point_in_a_picture_is_hit_and_a_denied_app_stops_both() {
     assert!(off(0, width) < 6 && off(1, height) < 6, "{hit}");
     s.app.events();
 
+    let [x, y, ..] = s.app.rect("pad");
+    let corner =
+        s.ok("Screenshot", json!({"region": [x - 1, y - 1, x + 1, y + 1]})).image().pixels();
+    let green = [(1, 1), (0, 1), (1, 0)].map(|(x, y)| corner.at(x, y) == scenes::GREEN);
+    assert_eq!(green, [true, false, false]);
+
+    // Only the pixels tell that a window has moved.
+    s.app.send(json!({"do": "move", "id": "main", "at": [600, 300]}));
+    wait_until("the window to be drawn elsewhere", || {
+        let now = s.ok("Screenshot", json!({})).image().pixels().find(scenes::GREEN);
+        now.is_some_and(|(x, _)| x > 600)
+    });
+    click_the_green(&s, &picture).refused("STALE_REF").has("has changed around");
+
     let mut cover = s.show_another(scenes::cover(false));
-    click_the_green(&s, &picture).refused("STALE_REF");
+    click_the_green(&s, &picture).refused("STALE_REF").has("a window has opened");
     s.call("Shortcut", json!({"shortcut": "a", "window": "Lab canvas"})).has("bring forward");
     let limited = serve_beside(&s, &[("DESKREIN_APPS_DENY", "vault")]);
     limited.call("Screenshot", json!({})).fails("POLICY_DENIED");
@@ -121,6 +135,27 @@ fn a_point_in_a_picture_is_hit_and_a_denied_app_stops_both() {
     s.app.set_stopped(true);
     s.snapshot().has("Lab canvas").has("UI Tree");
     s.app.set_stopped(false);
+}
+
+#[test]
+fn a_click_without_the_pointer_leaves_what_a_click_would() {
+    let mut s = on_mutter();
+    s.show(scenes::form());
+    s.app.send(json!({"do": "focus", "id": "notes"}));
+    s.app.send(json!({"do": "set", "id": "name", "value": "Ada"}));
+    s.ok("Click", json!({"name": "Name"}));
+    s.ok("Type", json!({"text": " L"}));
+    s.app.expect_value("name", "Ada L");
+    s.call("Type", json!({"name": "PIN", "text": "é"})).has("NOT_IN_LAYOUT").has("with clear");
+    s.ok("Type", json!({"text": "é1", "clear": true})).lacks("é1");
+    s.app.expect_value("pin", "é1");
+
+    s.app.send(json!({"do": "reset"}));
+    s.show(scenes::list("rows", 5));
+    for row in [2, 4] {
+        s.ok("Click", json!({"name": format!("Row {row}")}));
+        s.app.expect_value("items", [row]);
+    }
 }
 
 #[test]

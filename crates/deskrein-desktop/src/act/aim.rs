@@ -168,27 +168,7 @@ impl Act<'_> {
             return Ok(Some("would not get the click: an open menu would take it. Close that with Shortcut esc.".into()));
         }
 
-        let place = scene.position(&element.node.id);
-        let hit = match element.tree.hit(point)? {
-            Hit::Within(id) if element.ancestors.iter().any(|above| above.id == id) => Hit::Unknown,
-            hit => hit,
-        };
-        let cover = match (hit, place) {
-            (Hit::Element(id) | Hit::Within(id), _) if id == element.node.id => None,
-            (Hit::Element(id) | Hit::Within(id), _) => {
-                let inside =
-                    element.tree.ancestors(&id)?.iter().any(|above| above.id == element.node.id);
-                let around = element.ancestors.iter().any(|above| above.id == id);
-                element
-                    .tree
-                    .node(&id)?
-                    .filter(|hit| !inside && !stands_for(hit, &element.node, around))
-            }
-            (Hit::Unknown, Some((outline, index))) => {
-                drawn_over(&mut scene.outlines[outline], index, point)?
-            }
-            (Hit::Unknown, None) => None,
-        };
+        let (cover, place) = (cover_at(element, scene, point)?, scene.position(&element.node.id));
         let inner = match (cover, place) {
             (None, Some((outline, index))) => {
                 control_inside(&mut scene.outlines[outline], index, point, need)?
@@ -197,6 +177,50 @@ impl Act<'_> {
         };
         inner.map_or(Ok(None), |node| covered(&describe(node.role, &node.name)))
     }
+
+    /// The refusal for an element without a place that is covered all over within its own window.
+    pub(super) fn cover_within(
+        &self,
+        element: &mut Element,
+        scene: &mut Scene,
+    ) -> Result<Option<String>> {
+        // Menus and lists that drop down count from windows of their own.
+        let drops_down =
+            |node: &Node| matches!(node.role, Role::Menu | Role::MenuItem | Role::ComboBox);
+        let area =
+            element.spot.shown(&element.node).filter(|_| !element.ancestors.iter().any(drops_down));
+        let mut first = None;
+        for point in area.map(points_in).unwrap_or_default() {
+            let Some(cover) = cover_at(element, scene, point)? else { return Ok(None) };
+            first.get_or_insert(cover);
+        }
+        Ok(first.map(|cover| {
+            let cover = describe(cover.role, &cover.name);
+            format!("{element} is covered by {cover}. Close or move that, or use Invoke.")
+        }))
+    }
+}
+
+/// What lies over `element` at `point` within its window.
+fn cover_at(element: &mut Element, scene: &mut Scene, point: Point) -> Result<Option<Node>> {
+    let place = scene.position(&element.node.id);
+    let hit = match element.tree.hit(point)? {
+        Hit::Within(id) if element.ancestors.iter().any(|above| above.id == id) => Hit::Unknown,
+        hit => hit,
+    };
+    Ok(match (hit, place) {
+        (Hit::Element(id) | Hit::Within(id), _) if id == element.node.id => None,
+        (Hit::Element(id) | Hit::Within(id), _) => {
+            let inside =
+                element.tree.ancestors(&id)?.iter().any(|above| above.id == element.node.id);
+            let around = element.ancestors.iter().any(|above| above.id == id);
+            element.tree.node(&id)?.filter(|hit| !inside && !stands_for(hit, &element.node, around))
+        }
+        (Hit::Unknown, Some((outline, index))) => {
+            drawn_over(&mut scene.outlines[outline], index, point)?
+        }
+        (Hit::Unknown, None) => None,
+    })
 }
 
 /// The middle first, then points that a partial cover is likely to leave free.
@@ -268,7 +292,7 @@ fn drawn_over(outline: &mut Outline, index: usize, point: Point) -> Result<Optio
         outline.complete(&level, Details::BOUNDS)?;
         let mut deeper = Vec::new();
         for entry in level.iter().map(|&other| &outline.entries[other]) {
-            if !entry.spot.visible(&entry.node).is_some_and(|area| area.contains(point)) {
+            if !entry.spot.shown(&entry.node).is_some_and(|area| area.contains(point)) {
                 continue;
             }
             // A container may be see-through, so only what is in it counts.

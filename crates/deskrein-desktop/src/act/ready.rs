@@ -32,6 +32,8 @@ const PREPARATION: Duration = Duration::from_secs(90);
 pub(super) enum Need {
     /// An accessibility action.
     Direct,
+    /// The same in place of a click, which nothing in its own window may cover.
+    Uncovered,
     /// Resting the pointer on it.
     Hover,
     /// Turning the wheel over it.
@@ -137,11 +139,12 @@ impl Act<'_> {
             let message = format!("{element} is blocked by {dialog}. Answer that first.");
             return Ok(Round::NotYet(Error::new(Code::ElementNotActionable, message)));
         }
+        let direct = matches!(need, Need::Direct | Need::Uncovered);
         let in_menu = element.node.role == Role::MenuItem;
-        if element.node.is(States::DISABLED) && matches!(need, Need::Direct | Need::Press) {
+        if element.node.is(States::DISABLED) && (direct || need == Need::Press) {
             return still(element, "disabled");
         }
-        if element.spot.place == Place::Hidden && !(in_menu && need == Need::Direct) {
+        if element.spot.place == Place::Hidden && !(in_menu && direct) {
             let why = if in_menu {
                 "(open its menu, or use Invoke)"
             } else {
@@ -149,7 +152,13 @@ impl Act<'_> {
             };
             return still(element, &format!("hidden {why}"));
         }
-        if need == Need::Direct {
+        if need == Need::Uncovered
+            && !element.window.is_placed()
+            && let Some(cover) = self.cover_within(element, scene)?
+        {
+            return Ok(Round::NotYet(Error::new(Code::ElementNotActionable, cover)));
+        }
+        if direct {
             return Ok(Round::Ready(None));
         } else if !element.window.is_placed() {
             return Err(no_point(element));

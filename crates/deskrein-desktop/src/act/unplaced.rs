@@ -57,7 +57,7 @@ impl Act<'_> {
         if self.desktop.backend.windows.knows_places() {
             return Ok(None);
         }
-        let (mut element, _) = self.ready_if(target, Need::Direct, suits)?;
+        let (mut element, _) = self.ready_if(target, Need::Uncovered, suits)?;
         if element.window.is_placed() {
             return Ok(None);
         } else if element.spot.place == Place::ScrolledOut && element.window.is_showing() {

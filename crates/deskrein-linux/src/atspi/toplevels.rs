@@ -6,14 +6,11 @@ use std::time::{Duration, Instant};
 
 use deskrein_core::backend::Subscription;
 use deskrein_core::{
-    Cancel, ElementId, Error, Rect, Result, Signal, Window, WindowId, WindowKind, WindowState,
+    Cancel, ElementId, Error, Result, Signal, Window, WindowId, WindowKind, WindowState,
 };
 
 use super::app::{self, App};
-use super::call::{
-    ACCESSIBLE, ACTION, APPLICATION, COMPONENT, Reference, method, property, referenced,
-};
-use super::details::extents;
+use super::call::{ACCESSIBLE, ACTION, APPLICATION, Reference, method, property, referenced};
 use super::link::{Failure, Link, Patience};
 use super::roles::{state, state_bits};
 use super::{Atspi, Bus, daemon_call, for_services, no_bus, runtime, service};
@@ -26,7 +23,6 @@ pub(super) const FIRST_ID: u64 = 100_000_000;
 const MOST_WINDOWS: usize = 200;
 const ICONIFIED: u64 = 1 << 15;
 const MODAL: u64 = 1 << 16;
-const FROM_WINDOW: u32 = 1;
 const SHELLS: [&str; 2] = ["gnome-shell", "plasmashell"];
 
 /// A window as its app describes it.
@@ -34,8 +30,6 @@ const SHELLS: [&str; 2] = ["gnome-shell", "plasmashell"];
 pub(crate) struct Toplevel {
     /// It is [`Window::UNPLACED`].
     pub window: Window,
-    /// Its extents, counted from itself or from the window that it drops down from.
-    pub extents: Option<Rect>,
     frame: ElementId,
 }
 
@@ -90,11 +84,10 @@ fn read(bus: &Bus, app: &App, silence: Duration) -> Result<Vec<Toplevel>, Failur
             method(id, ACCESSIBLE, "GetRole", &()),
             method(id, ACCESSIBLE, "GetState", &()),
             property(id, ACCESSIBLE, "Name"),
-            method(id, COMPONENT, "GetExtents", &FROM_WINDOW),
         ]
     };
     let answers = ask(frames.iter().flat_map(questions).collect())?;
-    let described = frames.iter().zip(answers.chunks(4)).filter_map(|(frame, answers)| {
+    let described = frames.iter().zip(answers.chunks(3)).filter_map(|(frame, answers)| {
         let states = state_bits(&answers[1].value::<Vec<u32>>()?);
         let title = answers[2].property::<String>().unwrap_or_default();
         let kind = kind_of(answers[0].value()?, states, &name, &title)?;
@@ -113,7 +106,7 @@ fn read(bus: &Bus, app: &App, silence: Duration) -> Result<Vec<Toplevel>, Failur
             elsewhere: None,
             barred: None,
         };
-        Some(Toplevel { window, extents: extents(&answers[3]), frame: frame.clone() })
+        Some(Toplevel { window, frame: frame.clone() })
     });
     Ok(described.rev().collect())
 }
@@ -251,7 +244,7 @@ mod tests {
             elsewhere: None,
             barred: None,
         };
-        Told { windows: vec![Toplevel { window, extents: None, frame: service("") }], silent }
+        Told { windows: vec![Toplevel { window, frame: service("") }], silent }
     }
 
     #[test]

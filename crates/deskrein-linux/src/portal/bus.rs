@@ -44,11 +44,15 @@ pub(super) enum Response {
     Failed,
 }
 
+/// A name for a request or session that no other of this process has.
+fn new_name() -> Value<'static> {
+    static NAMED: AtomicU32 = AtomicU32::new(0);
+    format!("deskrein{}", NAMED.fetch_add(1, Ordering::Relaxed)).into()
+}
+
 /// `given`, with the name that a request goes by.
 pub(super) fn options<'a>(given: impl IntoIterator<Item = (&'a str, Value<'a>)>) -> Options<'a> {
-    static REQUESTS: AtomicU32 = AtomicU32::new(0);
-    let token = format!("deskrein{}", REQUESTS.fetch_add(1, Ordering::Relaxed));
-    given.into_iter().chain([("handle_token", token.into())]).collect()
+    given.into_iter().chain([("handle_token", new_name())]).collect()
 }
 
 /// One of `results`, if it is there and of this type.
@@ -182,7 +186,7 @@ impl Portal {
     }
 
     pub async fn create_session(&self, interface: &str) -> Result<OwnedObjectPath> {
-        let named = (options([("session_handle_token", "deskrein".into())]),);
+        let named = (options([("session_handle_token", new_name())]),);
         let results = self.arrange(interface, "CreateSession", &named).await?;
         let path = result::<String>(&results, "session_handle").and_then(|it| it.try_into().ok());
         let path = path.or_else(|| result(&results, "session_handle"));

@@ -21,6 +21,7 @@ use super::store::Store;
 const CONSENT_PATIENCE: Duration = Duration::from_secs(20);
 /// How long an unused session lasts if it can be restored. The desktop shows it all the while.
 const IDLE: Duration = Duration::from_secs(60);
+const WARMING_UP: Duration = Duration::from_secs(3);
 
 const KEYBOARD_AND_POINTER: u32 = 3;
 const MONITORS: u32 = 1;
@@ -71,6 +72,20 @@ fn streams(results: &Results, monitors: &[Rect]) -> Vec<Stream> {
     all.into_iter().flatten().filter_map(placed).collect()
 }
 
+/// Makes a session that will ask for the pointer, the keyboard and the monitors.
+async fn select(portal: &Portal, version: u32, token: Option<&str>) -> Result<OwnedObjectPath> {
+    let handle = portal.create_session("RemoteDesktop").await?;
+    let mut devices = options([("types", KEYBOARD_AND_POINTER.into())]);
+    if version >= 2 {
+        devices.insert("persist_mode", UNTIL_REVOKED.into());
+        devices.extend(token.map(|token| ("restore_token", Value::from(token))));
+    }
+    portal.arrange("RemoteDesktop", "SelectDevices", &(&handle, devices)).await?;
+    let sources = options([("types", MONITORS.into()), ("multiple", true.into())]);
+    portal.arrange("ScreenCast", "SelectSources", &(&handle, sources)).await?;
+    Ok(handle)
+}
+
 impl Session {
     async fn start(portal: Portal, token: Store, monitors: Vec<Rect>) -> Result<Arc<Self>> {
         let version = portal.version("RemoteDesktop").await.ok_or_else(|| {
@@ -79,19 +94,17 @@ impl Session {
                            xdg-desktop-portal-kde. Snapshot, Invoke and SetValue work without it.";
             Error::new(Code::DesktopUnavailable, message)
         })?;
-        let handle = portal.create_session("RemoteDesktop").await?;
+        // A portal that has just started refuses until it has found the compositor, and gives no sign
+        // of that. The token is the other thing that it may refuse.
+        let (until, mut kept) = (Instant::now() + WARMING_UP, token.get());
+        let handle = loop {
+            match select(&portal, version, kept.as_deref()).await {
+                Err(_) if Instant::now() < until => tokio::time::sleep(WARMING_UP / 20).await,
+                Err(_) if kept.take().is_some() => {}
+                outcome => break outcome?,
+            }
+        };
         let closings = portal.signals("Session").await?;
-        let mut devices = options([("types", KEYBOARD_AND_POINTER.into())]);
-        if version >= 2 {
-            devices.insert("persist_mode", UNTIL_REVOKED.into());
-            // The portal refuses the whole request over a token that is no UUID.
-            let kept = token.get().filter(|it| it.len() == 36 && it.split('-').count() == 5);
-            devices.extend(kept.map(|kept| ("restore_token", Value::from(kept))));
-        }
-        let selected = portal.arrange("RemoteDesktop", "SelectDevices", &(&handle, devices)).await;
-        selected.inspect_err(|_| token.set(None))?;
-        let sources = options([("types", MONITORS.into()), ("multiple", true.into())]);
-        portal.arrange("ScreenCast", "SelectSources", &(&handle, sources)).await?;
         let clipboard = Shared::request(&portal, &handle).await;
 
         let start = (&handle, "", options([]));

@@ -143,7 +143,7 @@ impl Act<'_> {
         let top = self.desktop.backend.windows.at(point)?;
         let own_popup =
             |window: &&Window| window.kind == WindowKind::Popup && window.pid == element.window.pid;
-        let mut chain = element.ancestors.iter().chain([&element.node]);
+        let mut chain = element.ancestors.iter().chain(std::iter::once(&element.node));
         let drops_down = chain.clone().skip(1).any(|node| node.role == Role::Menu)
             || element
                 .ancestors

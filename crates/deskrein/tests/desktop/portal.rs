@@ -241,5 +241,5 @@ fn deskrein_check_passes_and_skips_only_what_needs_places() {
     let report: Value = serde_json::from_slice(&report).unwrap();
     let skipped = report["checks"].as_array().unwrap().iter().filter(|it| it["status"] != "PASS");
     let skipped: Vec<_> = skipped.map(|it| it["name"].as_str().unwrap()).collect();
-    assert_eq!(skipped, ["click", "cover", "scroll", "drag", "windows"]);
+    assert_eq!(skipped, ["click", "cover", "scroll", "drag", "windows", "ocr"]);
 }

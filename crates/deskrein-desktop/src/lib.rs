@@ -6,6 +6,7 @@ mod apps;
 mod condition;
 mod content;
 mod document;
+mod glance;
 mod limits;
 mod ocr;
 mod outline;

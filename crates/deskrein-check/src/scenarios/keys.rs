@@ -4,8 +4,13 @@ use super::prelude::*;
 
 pub fn keys_arrive_with_their_modifiers(s: &mut Stage) {
     s.show(scenes::canvas());
-    s.ok("Click", json!({"name": "Pad"}));
-    s.app.expect("up", "pad");
+    if s.snapshot().text.contains(crate::trial::NO_POSITIONS) {
+        s.app.send(json!({"do": "focus", "id": "pad"}));
+        s.app.expect_state("pad", "focused", true);
+    } else {
+        s.ok("Click", json!({"name": "Pad"}));
+        s.app.expect("up", "pad");
+    }
     s.app.events();
     for (shortcut, key, modifiers) in [
         ("ctrl+s", "s", &["ctrl"][..]),

@@ -81,7 +81,17 @@ impl Look {
             {
                 false
             }
-            Action::Select => self.select(self.parent(id)?, id)?,
+            Action::Select => {
+                let list = self.parent(id)?;
+                // Without a place this stands for a click, which leaves no other item selected.
+                if !self.peer.window.is_placed()
+                    && node.role.is_item()
+                    && let Some(list) = &list
+                {
+                    self.peer.act(method(list, SELECTION, "ClearSelection", &()))?;
+                }
+                self.select(list, id)?
+            }
             Action::Choose(option) => self.select(Some(id.clone()), option)?,
             Action::SetText(text) => {
                 self.peer.act(method(id, EDITABLE_TEXT, "SetTextContents", text))?

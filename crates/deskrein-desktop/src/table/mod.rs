@@ -220,7 +220,7 @@ impl Desktop<'_> {
                 text,
                 "\n[ends at a gap: rows {from}-{to} and the next {BAND} columns are empty; offset and column read past it]"
             );
-        } else if !ended && (next < total || *uncounted) {
+        } else if next < total || (*uncounted && !ended) {
             let _ = write!(text, "\n[truncated: next offset={next}]");
         }
         if (widest == WIDEST || headed > first + WIDEST) && first + WIDEST < grid.columns {

@@ -92,7 +92,9 @@ impl Look {
             let calls =
                 firsts.iter().map(|id| method(id.as_ref()?, ACCESSIBLE, "GetAttributes", &()));
             let numbered = |(answer, own): (&Answer, usize)| {
-                Some((attribute(answer, "rowindex")?.checked_sub(1 + head)?, own))
+                // Chromium leaves out an index that is the row's own.
+                let index = attribute(answer, "rowindex").unwrap_or(own + 1);
+                Some((index.checked_sub(1 + head)?, own))
             };
             let present: BTreeMap<_, _> =
                 self.peer.ask(calls.collect())?.iter().zip(head..).filter_map(numbered).collect();
@@ -156,7 +158,12 @@ impl Look {
         };
         let cells: Vec<Cell> = ids.into_iter().zip(answers.as_chunks().0).map(cell).collect();
         let mut rows: Vec<Vec<Cell>> = cells.chunks(columns.len()).map(<[Cell]>::to_vec).collect();
-        if by_text && !sheet {
+        // The page may have swapped its rows meanwhile, which would give these the wrong numbers.
+        if layout.present.is_some()
+            && self.layout(table)?.is_none_or(|now| now.present != layout.present)
+        {
+            return Ok(Vec::new());
+        } else if by_text && !sheet {
             self.mark_selected_rows(&mut rows)?;
         }
         Ok(rows)

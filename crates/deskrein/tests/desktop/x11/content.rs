@@ -7,6 +7,41 @@ use deskrein_lab::{Program, Site, wait_until};
 use crate::stage::*;
 
 #[test]
+fn calc_opens_a_csv_has_a_cell_set_and_saves_as_xlsx() {
+    const NO_TIPS: &str = r#"<oor:items xmlns:oor="http://openoffice.org/2001/registry">
+<item oor:path="/org.openoffice.Office.Common/Misc">
+<prop oor:name="ShowTipOfTheDay" oor:op="fuse"><value>false</value></prop></item></oor:items>"#;
+    const CELLS: &str = "import re, sys, zipfile
+sheet = zipfile.ZipFile(sys.argv[1]).read('xl/worksheets/sheet1.xml').decode()
+print(*re.findall(r'<c r=\"(B[23])\"[^>]*><v>(.*?)<', sheet))";
+    let desktop = Desktop::start(SMALL).unwrap();
+    let profile = desktop.home().join(".config/libreoffice/4/user");
+    fs::create_dir_all(&profile).unwrap();
+    fs::write(profile.join("registrymodifications.xcu"), NO_TIPS).unwrap();
+    let [csv, xlsx] = ["stock.csv", "stock.xlsx"].map(|name| desktop.home().join(name));
+    fs::write(&csv, "Fruit,Amount\nPears,3\nApples,5\n").unwrap();
+    let server = serve(&desktop);
+    let ok = |tool, arguments| server.call(tool, arguments).ok();
+    let once =
+        |text| json!({"condition": "element", "text": text, "window_name": "*", "timeout": 90});
+
+    ok(
+        "App",
+        json!({"mode": "open", "path": csv, "name": "LibreOffice Calc", "expect": once("Separator Options")}),
+    );
+    ok("Click", json!({"name": "OK", "expect": once("Sheet stock")}));
+    ok("Table", json!({})).has("\n#|A|B\n1|Fruit|Amount\n2|Pears|3\n3|Apples|5\n");
+    let set = json!({"mode": "set", "row": "Pears", "column": "Amount", "value": 12});
+    ok("Table", set).delivery("delivered_verified");
+    ok("Menu", json!({"path": "File > Save As"}));
+    ok("Dialog", json!({"path": xlsx, "wait_timeout": 30}));
+    ok("Click", json!({"name": "Use Excel", "wait_timeout": 30}));
+
+    let cells = || desktop.run("/usr/bin/python3", &["-c", CELLS, xlsx.to_str().unwrap()]).ok();
+    assert_eq!(deskrein_lab::wait_for("the workbook", cells), "('B2', '12') ('B3', '5')\n");
+}
+
+#[test]
 fn thunar_takes_two_pasted_files() {
     let desktop = Desktop::start(SMALL).unwrap();
     let (folder, names) = (desktop.home().join("Inbox"), ["a b#1.txt", "Größe.txt"]);
@@ -15,7 +50,7 @@ fn thunar_takes_two_pasted_files() {
     files.iter().zip(names).for_each(|(file, name)| fs::write(file, name).unwrap());
     let server = serve(&desktop);
 
-    let _thunar = Program::start(&desktop, "thunar", &[folder.to_str().unwrap()]).unwrap();
+    server.call("App", json!({"mode": "open", "path": folder, "name": "Thunar File Manager"})).ok();
     server.call("Text", json!({"mode": "paste", "window": "Inbox", "files": files})).ok();
     for (file, name) in files.iter().zip(names) {
         wait_until("the copy", || fs::read_to_string(folder.join(name)).is_ok_and(|it| it == name));
@@ -93,6 +128,7 @@ fn a_web_page_has_its_editor_and_tables_read_and_changed() {
         json!({"name": "Order", "mode": "set", "row": "Pears", "column": "Amount", "value": 12}),
     );
     heard("amount 12");
+    ok("Table", json!({"name": "Log", "limit": 1})).has("\n1|Entry 1\n").lacks("scrolled");
     let rows: String = (2000..2010).map(|row| format!("\n{row}|Entry {row}")).collect();
     ok("Table", json!({"name": "Log", "offset": 1999, "limit": 10})).has("of 3000").has(&rows);
 }

@@ -7,11 +7,24 @@ use deskrein_core::{Point, Rect};
 pub use deskrein_lab::{
     Desktop, DesktopOptions, Fixture, Flavour, PATIENCE, Person, Pixels, json, wait_until,
 };
-#[cfg(target_os = "linux")]
-use deskrein_linux as system;
 #[cfg(windows)]
 use deskrein_windows as system;
 use parking_lot::{Mutex, MutexGuard};
+
+/// X11 keeps nothing in a state folder.
+#[cfg(target_os = "linux")]
+mod system {
+    use deskrein_core::Result;
+    use deskrein_core::backend::{Backend, Panel, PanelEvents};
+
+    pub fn connect() -> Result<Backend> {
+        deskrein_linux::connect(None)
+    }
+
+    pub fn open_panel(events: PanelEvents) -> Result<Box<dyn Panel>> {
+        deskrein_linux::open_panel(None, events)
+    }
+}
 
 static DESKTOP: LazyLock<Mutex<Desktop>> = LazyLock::new(|| {
     let desktop =

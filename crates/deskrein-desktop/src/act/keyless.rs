@@ -31,7 +31,7 @@ impl Act<'_> {
         let refuse = |why: &str| {
             Error::unsupported(format!(
                 "NOT_IN_LAYOUT: No key of the keyboard layout gives character {} of the text, and \
-                 {why}. Nothing was typed. Set the Clipboard and press ctrl+v.",
+                 {why}. Nothing was typed. Use Text mode=paste.",
                 keyless + 1
             ))
         };

@@ -8,6 +8,7 @@ It also stands in for GNOME Shell behind the GlobalShortcuts portal. Over the se
 presses a chord of the kernel's key codes, and `Shortcut` tells that the bound keys were pressed.
 """
 
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,9 @@ class Person:
     def __init__(self) -> None:
         self.bus = Gio.bus_get_sync(Gio.BusType.SESSION)
         address = call(self.bus, ("org.a11y.Bus", "/org/a11y/bus"), "org.a11y.Bus.GetAddress")
+        # GNOME's session does this for XWayland, and Qt 5 looks nowhere else there.
+        announce = ["xprop", "-root", "-format", "AT_SPI_BUS", "8s", "-set", "AT_SPI_BUS", address]
+        subprocess.run(announce, check=True)
         flags = Gio.DBusConnectionFlags
         self.trees = Gio.DBusConnection.new_for_address_sync(
             address, flags.AUTHENTICATION_CLIENT | flags.MESSAGE_BUS_CONNECTION

@@ -8,7 +8,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use deskrein_core::{Cancel, Code, Direction, Error, Point, Press, Rect, Result, Signal};
+use deskrein_core::{Cancel, Code, Error, Point, Press, Rect, Result, Signal};
 use parking_lot::Mutex;
 use reis::ei::button::ButtonState;
 use reis::ei::handshake::ContextType;
@@ -18,7 +18,7 @@ use reis::{PendingRequestResult, ei};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::input::Event;
+use super::input::{Event, NUDGE, steps};
 use super::layout::Locks;
 
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -179,13 +179,12 @@ impl Ei {
                     here().and(device.interface::<ei::Button>())?.button(code, state);
                 }
                 Event::Wheel(direction) => {
-                    let (x, y) = match direction {
-                        Direction::Up => (0, -NOTCH),
-                        Direction::Down => (0, NOTCH),
-                        Direction::Left => (-NOTCH, 0),
-                        Direction::Right => (NOTCH, 0),
-                    };
+                    let [x, y] = steps(direction).map(|step| step * NOTCH);
                     here().and(device.interface::<ei::Scroll>())?.scroll_discrete(x, y);
+                }
+                Event::Nudge(direction) => {
+                    let [x, y] = steps(direction).map(|step| step as f32 * NUDGE);
+                    here().and(device.interface::<ei::Scroll>())?.scroll(x, y);
                 }
                 Event::Key(code, press) => {
                     let down = press == Press::Down;

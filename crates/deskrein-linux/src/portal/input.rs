@@ -18,6 +18,8 @@ pub(super) enum Event {
     Move(Point),
     Button(u32, Press),
     Wheel(Direction),
+    /// A hundredth of a notch.
+    Nudge(Direction),
     Key(u32, Press),
     Symbol(u32, Press),
 }
@@ -29,8 +31,21 @@ impl Event {
             Self::Button(code, _) => Some(Self::Button(code, Press::Up)),
             Self::Key(code, _) => Some(Self::Key(code, Press::Up)),
             Self::Symbol(symbol, _) => Some(Self::Symbol(symbol, Press::Up)),
-            Self::Move(_) | Self::Wheel(_) => None,
+            Self::Move(_) | Self::Wheel(_) | Self::Nudge(_) => None,
         }
+    }
+}
+
+/// The length of an [`Event::Nudge`].
+pub(super) const NUDGE: f32 = 0.1;
+
+/// One step that way, across and down.
+pub(super) fn steps(direction: Direction) -> [i32; 2] {
+    match direction {
+        Direction::Up => [0, -1],
+        Direction::Down => [0, 1],
+        Direction::Left => [-1, 0],
+        Direction::Right => [1, 0],
     }
 }
 
@@ -38,6 +53,8 @@ impl Event {
 #[derive(Default)]
 pub(super) struct Sent {
     pointer: Option<Point>,
+    /// Whether the pointer has moved since the wheel last turned.
+    moved: bool,
     /// The releases that are due.
     due: Vec<Event>,
     /// Whether some of it may be on its way still.
@@ -72,14 +89,17 @@ async fn notify(session: &Session, event: Event) -> Result<()> {
                 .map(drop);
         }
         Event::Wheel(direction) => {
-            let axis = u32::from(matches!(direction, Direction::Left | Direction::Right));
-            let steps: i32 =
-                if matches!(direction, Direction::Up | Direction::Left) { -1 } else { 1 };
-            let turn = (handle, none, axis, steps);
+            let [x, y] = steps(direction);
+            let turn = (handle, none, u32::from(x != 0), x + y);
             return portal
                 .call("RemoteDesktop", "NotifyPointerAxisDiscrete", &turn)
                 .await
                 .map(drop);
+        }
+        Event::Nudge(direction) => {
+            let [x, y] = steps(direction).map(|step| f64::from(step) * f64::from(NUDGE));
+            let turn = (handle, Options::from([("finish", true.into())]), x, y);
+            return portal.call("RemoteDesktop", "NotifyPointerAxis", &turn).await.map(drop);
         }
         Event::Button(code, press) => ("NotifyPointerButton", code, press),
         Event::Key(code, press) => ("NotifyKeyboardKeycode", code, press),
@@ -105,7 +125,7 @@ impl Desktop {
         };
         if let Event::Move(point) = event {
             self.check_exact(&session, point)?;
-            sent.pointer = Some(point);
+            (sent.pointer, sent.moved) = (Some(point), true);
         }
         sent.due.extend(event.release().filter(|_| !releases));
         sent.under_way = true;
@@ -186,6 +206,10 @@ impl Input for Desktop {
     }
 
     fn wheel(&self, direction: Direction) -> Result<()> {
+        // Under XWayland, apps take the first turn after a move for the wheel's starting position.
+        if std::mem::take(&mut self.sent.lock().moved) {
+            self.send(Event::Nudge(direction))?;
+        }
         self.send(Event::Wheel(direction))
     }
 

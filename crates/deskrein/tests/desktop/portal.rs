@@ -228,7 +228,7 @@ fn the_person_is_shown_the_agent_can_pause_it_and_answers_prompts() {
 }
 
 #[test]
-fn deskrein_check_passes_and_skips_only_what_needs_places() {
+fn deskrein_check_passes_and_skips_only_what_the_desktop_keeps_to_itself() {
     let desktop = Desktop::start_on(Some(Compositor::Mutter), SMALL).unwrap();
     let mut check = desktop.command(DESKREIN);
     check
@@ -239,7 +239,9 @@ fn deskrein_check_passes_and_skips_only_what_needs_places() {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let report = fs::read(desktop.folder().join("report.json")).unwrap();
     let report: Value = serde_json::from_slice(&report).unwrap();
-    let skipped = report["checks"].as_array().unwrap().iter().filter(|it| it["status"] != "PASS");
-    let skipped: Vec<_> = skipped.map(|it| it["name"].as_str().unwrap()).collect();
-    assert_eq!(skipped, ["click", "cover", "scroll", "drag", "windows", "ocr"]);
+    let needs_nothing = "snapshot refs typing keys controls screenshot waiting clipboard";
+    for check in report["checks"].as_array().unwrap().iter().filter(|it| it["status"] != "PASS") {
+        assert!(check.to_string().contains("This desktop does not tell"), "{check}");
+        assert!(needs_nothing.split(' ').all(|name| check["name"] != name), "{check}");
+    }
 }

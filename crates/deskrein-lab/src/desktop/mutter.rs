@@ -48,6 +48,7 @@ impl Session {
         }
         session.set("XDG_DESKTOP_PORTAL_DIR", portals);
         session.set("XDG_CURRENT_DESKTOP", "GNOME");
+        session.set("XDG_SESSION_TYPE", "wayland");
         session.set("WAYLAND_DISPLAY", "wayland-0");
         // The machine's own sound cards, Bluetooth and logins are not for these services.
         session.set("DBUS_SYSTEM_BUS_ADDRESS", "unix:path=/dev/null");
@@ -78,6 +79,7 @@ impl Session {
         person.arg("person.py").current_dir(folder);
         start(&mut session, person, "seated")?;
         // Only through XWayland can a fixture tell the test where it is.
+        session.unset("XDG_SESSION_TYPE");
         session.set("GDK_BACKEND", "x11");
         session.set("QT_QPA_PLATFORM", "xcb");
         Ok(Self(session))

@@ -54,6 +54,8 @@ fn kind_of(role: u32, states: u64, app: &str, title: &str) -> Option<WindowKind>
     match role {
         _ if !has(state::SHOWING | state::VISIBLE) => None,
         64 | 101 => None,
+        // GNOME's title bars for X11 apps, each of which is active along with its window.
+        _ if app == "mutter-x11-frames" => None,
         _ if SHELLS.contains(&app) => Some(WindowKind::Shell),
         2 | 9 | 16 | 19 | 22 => Some(WindowKind::Dialog),
         _ if has(MODAL) && !title.is_empty() => Some(WindowKind::Dialog),
@@ -245,6 +247,14 @@ mod tests {
             barred: None,
         };
         Told { windows: vec![Toplevel { window, frame: service("") }], silent }
+    }
+
+    #[test]
+    fn neither_a_title_bar_nor_a_menu_passes_for_the_active_window() {
+        let active = state::SHOWING | state::ACTIVE;
+        assert_eq!(kind_of(23, active, "mutter-x11-frames", "Notes"), None);
+        assert_eq!(kind_of(69, active, "mousepad", ""), Some(WindowKind::Popup));
+        assert_eq!(kind_of(23, active, "mousepad", ""), Some(WindowKind::Normal));
     }
 
     #[test]

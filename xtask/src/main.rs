@@ -32,7 +32,7 @@ enum Chore {
     Lint,
     /// Write docs/tools.md from the tools' declarations
     Docs,
-    /// Run the tests: natively, and on Linux then the Windows build under Wine
+    /// Run the tests: natively, and on Linux then on Wayland and the Windows build under Wine
     Test(test::Args),
     /// Build deskrein for Windows and run it under Wine on the current display
     #[command(disable_help_flag = true)]

@@ -23,7 +23,7 @@ const UNSCALED: [&str; 3] = ["check::", "protocol::", "frozen::fifty_hangs"];
 /// Runs the tests at each scale. A desktop runs one test at a time, which keeps about one core
 /// busy, so the scales run side by side. The output of all but the first follows at the end.
 pub fn run(lab: &Lab, args: &Args, steps: &mut Steps) {
-    let any_scale = args.suite.as_deref().is_none_or(|suite| suite == "desktop");
+    let any_scale = args.wants_desktop_suite();
     let mut scales = args.dpi.iter().copied().filter(|&dpi| dpi == PLAIN || any_scale);
     let Some(first) = scales.next() else { return };
     if !steps.run("Windows build", || build(lab)) {

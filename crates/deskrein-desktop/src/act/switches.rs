@@ -13,14 +13,17 @@ use crate::scene::Scene;
 use crate::windows::{self, WINDOW_PATIENCE};
 use crate::{Desktop, WindowChange};
 
-/// The one of `names` that `wanted` means: one of its own in any case, else a part of its last.
-fn pick(what: &str, names: &[[String; 2]], wanted: &str, listing: &str) -> Result<usize> {
+/// An id or number, and a name.
+type Names = [String; 2];
+
+/// The one of `names` that `wanted` means: by its name, its id, or a part of its name.
+fn pick(what: &str, names: &[Names], wanted: &str, listing: &str) -> Result<usize> {
     let same = |name: &String| name.to_lowercase() == wanted.trim().to_lowercase();
-    let tests: [&dyn Fn(&[String; 2]) -> bool; 3] =
+    let tests: [&dyn Fn(&Names) -> bool; 3] =
         [&|[_, name]| same(name), &|[id, _]| same(id), &|[_, name]| {
             wanted.parse::<u32>().is_err() && contains_caseless(name, wanted)
         }];
-    let matching = |test: &dyn Fn(&[String; 2]) -> bool| -> Vec<usize> {
+    let matching = |test: &dyn Fn(&Names) -> bool| -> Vec<usize> {
         (0..names.len()).filter(|&at| test(&names[at])).collect()
     };
     let found = tests.into_iter().map(matching).find(|found| !found.is_empty()).unwrap_or_default();

@@ -3,6 +3,7 @@
 //! Some dialogs replace a file without asking, so the disk is looked at before any key is sent.
 
 mod enter;
+mod file_type;
 mod kind;
 
 use std::path::{Path, PathBuf};
@@ -209,6 +210,9 @@ impl Desktop<'_> {
         let scene = self.read_scene(&Vec::from_iter(owner.cloned()), Reach::VISIBLE)?;
         act.begin(before.clone(), scene, Some(&dialog))?;
         let was = stamp(path);
+        if parts.purpose == Purpose::Save && !parts.is_panel {
+            act.choose_file_type(&outline, &parts, path)?;
+        }
         act.enter_path(&outline, &parts, path)?;
 
         // Given a folder, most dialogs only go there.

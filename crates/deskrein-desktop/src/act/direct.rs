@@ -157,7 +157,7 @@ impl Act<'_> {
     }
 
     /// Everything in a list or combo box, hidden options too.
-    fn contents(&self, element: &Element) -> Result<Outline> {
+    pub(super) fn contents(&self, element: &Element) -> Result<Outline> {
         let tree = self.desktop.backend.tree.open(&element.window, self.desktop.cancel)?;
         let root = (element.node.clone(), element.spot);
         Outline::read_beneath(
@@ -170,7 +170,11 @@ impl Act<'_> {
         )
     }
 
-    fn choose(&mut self, element: &mut Element, value: &str) -> Result<(Route, Delivery, String)> {
+    pub(super) fn choose(
+        &mut self,
+        element: &mut Element,
+        value: &str,
+    ) -> Result<(Route, Delivery, String)> {
         let mut contents = self.contents(element)?;
         let field = contents
             .entries
@@ -322,7 +326,7 @@ impl Act<'_> {
     }
 }
 
-fn options(contents: &Outline) -> Vec<usize> {
+pub(super) fn options(contents: &Outline) -> Vec<usize> {
     let mut lines = contents.lines();
     lines.retain(|&index| {
         let entry = &contents.entries[index];

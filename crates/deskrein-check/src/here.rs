@@ -143,10 +143,13 @@ impl Venue for Here {
         for name in ["GTK_A11Y", "NO_AT_BRIDGE", "PYTHONHOME", "QT_SCREEN_SCALE_FACTORS"] {
             command.env_remove(name);
         }
-        command.env("TMPDIR", self.folder().join("tmp")).envs([
+        // A file dialog would add to the person's recent files, and save its size in their settings.
+        command.envs(["TMPDIR", "XDG_DATA_HOME"].map(|name| (name, self.folder().join("tmp"))));
+        command.envs([
             ("ACCESSIBILITY_ENABLED", "1"),
             ("DESKREIN_FIXTURE_GUEST", FIXTURE_APP),
             ("GDK_SCALE", "1"),
+            ("GSETTINGS_BACKEND", "memory"),
             ("QT_AUTO_SCREEN_SCALE_FACTOR", "0"),
             ("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1"),
             ("QT_SCALE_FACTOR", "1"),

@@ -181,6 +181,7 @@ mod x11 {
     use std::os::unix::process::CommandExt;
     use std::process::{Child, Stdio};
 
+    use deskrein_check::{LOAN_COMMAND, LOAN_DONE};
     use deskrein_lab::{wait_for, wait_until};
     use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -284,6 +285,25 @@ mod x11 {
         }
         copy("next");
         wait_until("the holder of the clipboard to end", || processes_of(&machine).is_empty());
+    }
+
+    #[test]
+    fn a_borrowed_layout_is_put_back_when_its_borrower_is_gone() {
+        let machine = Machine::new();
+        machine.desktop.run("setxkbmap", &["us,de"]).unwrap();
+        let expect_group = |group: u8| {
+            let ask = "state = (c_ubyte * 32)()\nx.XkbGetState(d, 0x100, state)";
+            Bystander::start(&machine, &format!("{ask}\nassert state[0] == {group}"));
+        };
+        let mut command = machine.deskrein(&format!("{LOAN_COMMAND} layout"));
+        let mut loan = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut said = BufReader::new(loan.stdout.take().unwrap()).lines();
+        assert_eq!(said.next().unwrap().unwrap(), LOAN_DONE);
+        serve(&machine.desktop).call("App", json!({"mode": "layout", "name": "de"})).ok();
+        expect_group(1);
+        // This closes its stdin, as any end of the check does.
+        assert!(loan.wait().unwrap().success());
+        expect_group(0);
     }
 
     /// The programs that were started with the machine's folder for temporary files.

@@ -55,7 +55,12 @@ pub fn a_window_is_minimised_maximised_and_closed(s: &mut Stage) {
 
     // A click brings its target back.
     s.ok("App", app("minimize"));
-    s.ok("Click", json!({"ref": target}));
+    let mut click = s.call("Click", json!({"ref": target}));
+    // While the window's return is animated, the pointer may meet a person's window in its place.
+    if s.desktop.is_shared() && click.text.contains("Nothing was clicked") {
+        click = s.call("Click", json!({"ref": target}));
+    }
+    click.ok();
     s.clicked_once("target");
 
     let least = s.app.rect("main")[2].max(1000);

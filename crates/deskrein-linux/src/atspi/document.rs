@@ -335,7 +335,8 @@ mod tests {
         ];
         let flat = Flat::of(&parts, false);
         assert_eq!(flat.text, "One link end\nTwo\ntail");
-        assert_eq!(flat.locate(&(4..8)), Some((1, 4..5)));
+        assert_eq!(flat.locate(&(4..8)), Some((3, 0..4)));
+        assert_eq!(flat.locate(&(2..10)), Some((1, 2..7)));
         assert_eq!(flat.locate(&(5..7)), Some((3, 1..3)));
         assert_eq!(flat.locate(&(13..16)), Some((2, 0..3)));
         assert_eq!(flat.locate(&(0..16)), None);

@@ -159,7 +159,8 @@ impl<V: Venue + ?Sized> Stage<V> {
     }
 }
 
-/// A person's window manager may keep the focus from a new window.
+/// A person's window manager may keep the focus from a new window. It also tells that window of
+/// the focus before it tells others, who till then take the person's window for the active one.
 fn raise(server: &Client, desktop: &dyn Venue, title: &Value) {
     if desktop.is_shared() {
         server.call("App", json!({"mode": "switch", "name": title}));

@@ -24,9 +24,9 @@ const BUTTON_MIDDLE: u32 = 0x112;
 /// How far a real wheel turns by a notch.
 const NOTCH: f64 = 15.0;
 /// How the pointer comes to rest, in eighths into its pixel. That is the same pixel whether an app
-/// rounds or cuts off. A step that enters a window is told as no motion, after which XWayland would
-/// click where the pointer was before, and GTK 3 takes the next for part of the entry.
-const STEPS: [u32; 3] = [1, 2, 3];
+/// rounds or cuts off. A step that enters a window is told as no motion, and without a second one
+/// XWayland would click where the pointer was before.
+const STEPS: [u32; 2] = [1, 2];
 /// How long apps get to notice a new device or to read the keys of an old layout.
 const READ_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -95,7 +95,7 @@ impl<M: Manager> Virtual<M> {
     /// The pointer, on its way back to where we put it: the person may have moved it unseen.
     fn pointer_in_place(&self) -> Result<ZwlrVirtualPointerV1> {
         // While a button is down it enters no window, and a click must have no motion in it.
-        let steps = if self.held.lock().is_empty() { &STEPS } else { &STEPS[2..] };
+        let steps = if self.held.lock().is_empty() { &STEPS } else { &STEPS[1..] };
         let pointer = self.devices()?.pointer;
         self.send_motion(&pointer, self.pointer()?, steps).map(|()| pointer)
     }

@@ -15,9 +15,9 @@ use wayland_protocols_wlr::screencopy::v1::client::zwlr_screencopy_manager_v1::Z
 
 use super::buffer::{Buffer, Shape};
 use super::client::{Client, ignore, on};
+use super::hotline;
 use super::outputs::Output;
 use super::pixels::{Shot, canvas};
-use super::veil;
 
 pub(super) struct Screencopy {
     client: Client,
@@ -82,7 +82,7 @@ impl Screencopy {
 
     /// Has the compositor fill a buffer for each of `copies`, all at once.
     fn fill(&self, copies: &[Copying]) -> Result<Vec<(Shape, Buffer)>> {
-        let _veil = veil::draw();
+        let _hidden = hotline::hide_indicators();
         let ask = |copy: &Copying| {
             let offered = || {
                 Some(*copy.progress.lock()).filter(|it| it.shape.is_some() || it.copied.is_some())

@@ -14,8 +14,11 @@ use wayland_protocols_wlr::virtual_pointer::v1::client::zwlr_virtual_pointer_v1:
 
 use super::Manager;
 use super::client::{Client, ignore, now};
+use super::hotline::Pressed;
 use super::keyboard::{Typist, is_chromium, load};
 use super::keymap::Keymap;
+use super::lock::Lock;
+use crate::portal::question::check_none_open;
 
 /// The kernel's numbers for the buttons.
 pub(super) const BUTTON_LEFT: u32 = 0x110;
@@ -42,13 +45,24 @@ pub(super) struct Virtual<M> {
     devices: Mutex<Option<Devices>>,
     /// Where we last put the pointer. No compositor tells where it is.
     place: Mutex<Option<Point>>,
-    held: Mutex<Vec<u32>>,
+    held: Mutex<Vec<Pressed>>,
+    lock: Lock,
+}
+
+/// Releases a button that another process has left down.
+pub(super) fn release(button: u32) -> Result<()> {
+    let client = Client::connect()?;
+    let pointers: ZwlrVirtualPointerManagerV1 = client.bind(1, ignore())?;
+    let pointer = pointers.create_virtual_pointer(None, client.queue(), ignore());
+    pointer.button(now(), button, ButtonState::Released);
+    pointer.frame();
+    client.sync()
 }
 
 impl<M: Manager> Virtual<M> {
     pub fn new(client: Client, manager: M) -> Self {
-        let (devices, place, held) = Default::default();
-        Self { client, manager, devices, place, held }
+        let (devices, place, held, lock) = Default::default();
+        Self { client, manager, devices, place, held, lock }
     }
 
     fn devices(&self) -> Result<Devices> {
@@ -103,10 +117,11 @@ impl<M: Manager> Virtual<M> {
 
 impl<M: Manager> Input for Virtual<M> {
     fn check_reachable(&self, _: Option<&Window>) -> Result<()> {
-        super::lock::check_unlocked(&self.manager)
+        self.lock.check(&self.manager)
     }
 
     fn prepare(&self, _: &Cancel) -> Result<()> {
+        check_none_open()?;
         self.devices().map(drop)
     }
 
@@ -133,21 +148,27 @@ impl<M: Manager> Input for Virtual<M> {
         };
         let (pointer, mut held) = (self.pointer_in_place()?, self.held.lock());
         // The compositor counts presses, so it must get no release without one.
-        if held.contains(&code) != (press == Press::Down) {
-            held.retain(|other| *other != code);
-            held.extend((press == Press::Down).then_some(code));
-            let state =
-                if press == Press::Down { ButtonState::Pressed } else { ButtonState::Released };
-            pointer.button(now(), code, state);
-            pointer.frame();
-        }
-        self.client.sync()
+        let state = match (press, held.iter().position(|it| it.button == code)) {
+            (Press::Down, None) => {
+                check_none_open()?;
+                held.push(Pressed::announce(code));
+                ButtonState::Pressed
+            }
+            (Press::Up, Some(_)) => ButtonState::Released,
+            _ => return Ok(()),
+        };
+        pointer.button(now(), code, state);
+        pointer.frame();
+        let sent = self.client.sync();
+        held.retain(|it| press == Press::Down || it.button != code);
+        sent
     }
 
     fn abandon(&self) {
         let Some(Devices { pointer, .. }) = self.devices.lock().clone() else { return };
-        for code in self.held.lock().drain(..) {
-            pointer.button(now(), code, ButtonState::Released);
+        let held = std::mem::take(&mut *self.held.lock());
+        for pressed in &held {
+            pointer.button(now(), pressed.button, ButtonState::Released);
             pointer.frame();
         }
         let _ = self.client.sync();

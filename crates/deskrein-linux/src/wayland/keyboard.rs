@@ -10,6 +10,7 @@ use wayland_protocols_misc::zwp_virtual_keyboard_v1::client::zwp_virtual_keyboar
 
 use super::client::{Client, memory_file, now};
 use super::keymap::{CONTROL, Keymap, SHIFT, Stroke, modifiers};
+use crate::portal::question::check_none_open;
 
 /// The keyboard during one action. Dropping it releases what is down.
 pub(super) struct Typist<'a> {
@@ -53,8 +54,9 @@ impl<'a> Typist<'a> {
         Self { client, device, let_app_read, keymap: None, down, held, spells: false }
     }
 
-    /// The stroke for `key`. If that takes a new layout, it has room for `text` too.
+    /// The stroke for `key`, if one may be sent. If that takes a new layout, it has room for `text` too.
     fn stroke(&mut self, key: Key, text: &[char]) -> Result<Stroke> {
+        check_none_open()?;
         if let Some(stroke) = self.keymap.as_ref().and_then(|keymap| keymap.stroke(key)) {
             return Ok(stroke);
         }

@@ -4,6 +4,7 @@
 mod buffer;
 mod capture;
 mod client;
+mod hotline;
 mod input;
 mod keyboard;
 mod keymap;
@@ -15,7 +16,6 @@ mod seat;
 mod selection;
 mod sway;
 mod toplevels;
-mod veil;
 mod xwayland;
 
 use std::time::Instant;

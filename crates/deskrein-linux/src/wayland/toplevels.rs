@@ -141,7 +141,9 @@ impl Toplevels {
 
     fn ask(&self, window: &Window, request: impl FnOnce(&Handle)) -> Result<()> {
         let windows = self.all.windows.lock();
-        windows.iter().find(|(_, own)| own.id == window.id).map(|(handle, _)| request(handle));
+        if let Some((handle, _)) = windows.iter().find(|(_, own)| own.id == window.id) {
+            request(handle);
+        }
         drop(windows);
         self.client.sync()
     }

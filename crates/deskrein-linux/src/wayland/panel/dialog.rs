@@ -163,7 +163,7 @@ pub(super) fn prompt(prompt: &Prompt, events: PanelEvents) -> Result<Dialog> {
     Ok(dialog)
 }
 
-/// `None` if it was withdrawn. The host admits no agent's input while it is open.
+/// `None` if it was withdrawn. No agent sends input while it is open.
 fn await_answer(mut sheet: Sheet, page: &PromptSheet) -> Option<Option<bool>> {
     let (armed_at, mut armed) = (Instant::now() + PROMPT_DELAY, false);
     let (mut pointer, mut pressed, mut keymap, mut modifiers) = (None, None, String::new(), 0);

@@ -4,6 +4,7 @@ mod dialog;
 mod indicator;
 mod pane;
 
+use std::fs::File;
 use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
@@ -15,7 +16,8 @@ use pane::Shell;
 use parking_lot::Mutex;
 
 use super::Client;
-use super::veil::Veil;
+use super::hotline::Hotline;
+use crate::portal::question::Question;
 use crate::tray::StatusItem;
 
 const SHOW_PATIENCE: Duration = Duration::from_secs(5);
@@ -28,9 +30,10 @@ pub(crate) struct LayerPanel {
     /// What the last call asked for, if that was done.
     indicated: Mutex<Option<Option<Indication>>>,
     tray: StatusItem,
-    prompt: Mutex<Option<Dialog>>,
+    /// With the lock that keeps every agent's input away meanwhile.
+    prompt: Mutex<Option<(Dialog, File)>>,
     rows: Mutex<Option<Dialog>>,
-    _veil: Option<Veil>,
+    _hotline: Option<Hotline>,
 }
 
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
@@ -62,13 +65,13 @@ impl LayerPanel {
         let shell = Shell::new(client)?;
         spawn("indicator", move || indicator::run(shell, &inbox))?;
         let hiding = orders.clone();
-        let _veil = Veil::listen(move || {
+        let _hotline = Hotline::listen(move || {
             let _ = carry_out(&hiding, Order::Hide);
             Hidden(hiding.clone())
         });
         let (tray, indicated) = (StatusItem::new(events.clone()), Mutex::new(Some(None)));
         let (prompt, rows) = Default::default();
-        Ok(Self { events, orders, indicated, tray, prompt, rows, _veil })
+        Ok(Self { events, orders, indicated, tray, prompt, rows, _hotline })
     }
 }
 
@@ -96,7 +99,10 @@ impl Panel for LayerPanel {
     fn prompt(&self, prompt: Option<&Prompt>) -> Result<()> {
         let mut open = self.prompt.lock();
         *open = None;
-        *open = prompt.map(|it| dialog::prompt(it, self.events.clone())).transpose()?;
+        if let Some(prompt) = prompt {
+            let question = Question::Prompt.open_now()?;
+            *open = Some((dialog::prompt(prompt, self.events.clone())?, question));
+        }
         Ok(())
     }
 
@@ -106,7 +112,7 @@ impl Panel for LayerPanel {
     }
 
     fn release(&self, _: Switch) -> Result<()> {
-        Err(Error::unsupported("Only the server that pressed a key can release it."))
+        Err(Error::unsupported("On Wayland the host is told of no press."))
     }
 
     fn is_down(&self, _: Switch) -> bool {

@@ -60,26 +60,12 @@ impl Sway {
         let mut popups = Vec::new();
         for pid in pids {
             let own = self.atspi.toplevels(Some(pid)).unwrap_or_default();
-            for window in windows.iter_mut().filter(|w| w.pid == pid && floating.contains(&w.id)) {
-                let mut alike =
-                    own.iter().map(|it| &it.window).filter(|it| it.title == window.title);
-                if let (Some(it), None) = (alike.next(), alike.next())
-                    && it.kind == WindowKind::Dialog
-                {
-                    // In doubt it is modal for as long as it has the keyboard.
-                    let may_block =
-                        || window.active && self.atspi.tells_modality(window) == Ok(false);
-                    (window.kind, window.modal) = (it.kind, it.modal || may_block());
-                }
-            }
-            let is_main =
-                |w: &&Window| w.pid == pid && w.kind == WindowKind::Normal && w.is_showing();
-            let mut mains = windows.iter().filter(is_main).map(|window| window.id);
-            // Of several, the dialog's own is not known.
-            let owner = mains.next().filter(|_| mains.next().is_none());
-            let dialogs =
-                windows.iter_mut().filter(|w| w.pid == pid && w.kind == WindowKind::Dialog);
-            dialogs.for_each(|dialog| dialog.owner = owner);
+            let described: Vec<_> = own.iter().map(|it| &it.window).collect();
+            self.mark_dialogs(
+                windows.iter_mut().filter(|w| w.pid == pid).collect(),
+                &described,
+                floating,
+            );
 
             if own.iter().any(|it| it.window.kind == WindowKind::Popup)
                 && let Some(parent) = windows.iter().find(|w| w.pid == pid && w.active)
@@ -99,6 +85,39 @@ impl Sway {
             }
         }
         popups
+    }
+
+    /// Finds the dialogs among the `windows` of one app, by how that has `described` its own.
+    fn mark_dialogs(
+        &self,
+        mut windows: Vec<&mut Window>,
+        described: &[&Window],
+        floating: &[WindowId],
+    ) {
+        let titles: Vec<_> = windows.iter().map(|window| window.title.clone()).collect();
+        let described = described.iter().filter(|it| it.kind != WindowKind::Popup);
+        for window in windows.iter_mut().filter(|window| floating.contains(&window.id)) {
+            let mut alike: Vec<_> =
+                described.clone().filter(|it| it.title == window.title).collect();
+            // A window without a title may go by other names in the two lists.
+            if alike.is_empty() {
+                alike.extend(described.clone().filter(|it| !titles.contains(&it.title)));
+            }
+            if !alike.is_empty() && alike.iter().all(|it| it.kind == WindowKind::Dialog) {
+                // In doubt it is modal for as long as it has the keyboard.
+                let may_block = || window.active && self.atspi.tells_modality(window) == Ok(false);
+                window.modal = alike.iter().any(|it| it.modal) || may_block();
+                window.kind = WindowKind::Dialog;
+            }
+        }
+        windows.retain(|window| window.is_showing());
+        windows.sort_by_key(|window| window.id);
+        let mut mains = windows.iter().filter(|it| it.kind == WindowKind::Normal).map(|it| it.id);
+        // Of several, the first dialog's own is not known. Each later one came from the one before.
+        let mut owner = mains.next().filter(|_| mains.next().is_none());
+        for dialog in windows.into_iter().filter(|it| it.kind == WindowKind::Dialog) {
+            dialog.owner = owner.replace(dialog.id);
+        }
     }
 
     /// Runs the commands that `make` gives for `window`, unless that has closed.
@@ -167,6 +186,10 @@ impl Windows for Sway {
     }
 
     fn at(&self, point: Point) -> Result<Option<WindowId>> {
+        // A launcher lies above the windows, and sway does not tell where.
+        if !self.places.tree()?.holds_focus() {
+            return Ok(None);
+        }
         let holds = |window: &Window| window.is_showing() && window.bounds.contains(point);
         Ok(self.list()?.into_iter().find(holds).map(|window| window.id))
     }

@@ -132,6 +132,11 @@ impl Node {
         output.current_workspace.as_deref()
     }
 
+    /// Whether it or anything in it has the keyboard. For the root: whether no launcher or locker has.
+    pub fn holds_focus(&self) -> bool {
+        self.focused || self.nodes.iter().chain(&self.floating_nodes).any(Self::holds_focus)
+    }
+
     /// The windows in it, each with whether it fills the screen, last used first.
     fn leaves<'a>(&'a self, full: bool, found: &mut Vec<(&'a Node, bool)>) {
         let full = full || self.fullscreen_mode != 0;

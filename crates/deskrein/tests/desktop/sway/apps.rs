@@ -103,3 +103,20 @@ fn where_places_are_not_told_no_point_is_guessed() {
     s.ok("App", json!({"mode": "close", "name": "Lab twins"}));
     other.expect("closed", "main");
 }
+
+#[test]
+fn workspaces_and_layouts_are_switched() {
+    let s = &mut on_sway(Flavour::named("gtk3"));
+    s.show(scenes::form());
+    sway(s, "rename workspace to \"1: mail; web\"");
+    sway(s, "workspace 7");
+    s.ok("App", json!({"mode": "list"})).has("workspace=\"1: mail; web\"");
+    s.ok("App", json!({"mode": "workspace", "name": "1: mail; web"}));
+    s.app.expect_state("main", "active", true);
+
+    s.ok("App", json!({"mode": "layout", "name": "de"})).has("German");
+    let inputs = s.desktop.run("swaymsg", &["-t", "get_inputs"]).unwrap();
+    assert!(inputs.contains("\"xkb_active_layout_name\": \"German\""), "{inputs}");
+    s.ok("Type", json!({"name": "Name", "text": "yz@"}));
+    s.app.expect_value("name", "yz@");
+}

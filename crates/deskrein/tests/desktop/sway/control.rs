@@ -20,7 +20,7 @@ fn the_indicator_is_in_no_picture_and_the_bound_key_stops_a_drag() {
     let (from, to) = (s.within("pad", 20, 20), s.within("pad", 480, 340));
     let drag =
         json!({"drag": true, "from_loc": from, "loc": to, "duration": 10, "modifiers": ["ctrl"]});
-    let call = s.server.begin("Move", drag);
+    let call = s.server.begin("Move", drag.clone());
     s.app.expect("down", "pad");
     assert_ne!(screen(s).at(0, 700), edge);
     let picture = s.ok("Screenshot", json!({"region": [0, 700, 8, 708]}));
@@ -38,6 +38,12 @@ fn the_indicator_is_in_no_picture_and_the_bound_key_stops_a_drag() {
     s.desktop.run("sh", &["-c", &pause.replace(" pause", " resume")]).unwrap();
     s.ok("Click", json!({"loc": from}));
     assert_eq!(s.app.expect("down", "pad")["modifiers"], json!([]));
+    s.app.expect("up", "pad");
+
+    let _call = s.server.begin("Move", drag);
+    s.app.expect("down", "pad");
+    s.server.kill();
+    s.app.expect("up", "pad");
 }
 
 #[test]
@@ -48,6 +54,7 @@ fn a_prompt_takes_the_persons_click_and_no_agents() {
     std::fs::write(home.join("config.toml"), "[limits]\nconfirm = ['delete']\n").unwrap();
     std::fs::write(&path, "keep").unwrap();
     s.server = Client::start(s.desktop.command(DESKREIN).arg("serve").env("DESKREIN_HOME", home));
+    let unwatched = Client::start(s.desktop.command(DESKREIN).args(["serve", "--no-control"]));
     let button = |s: &Stage| {
         // The icon above has a like colour.
         let pixels = screen(s);
@@ -59,6 +66,7 @@ fn a_prompt_takes_the_persons_click_and_no_agents() {
         let call = s.server.begin("FileSystem", json!({"mode": "delete", "path": path}));
         let (x, y) = wait_for("the prompt", || button(s));
         s.call("Click", json!({"loc": [x, y]})).refused("POLICY_DENIED").has("PROMPT_OPEN");
+        unwatched.call("Click", json!({"loc": [x, y]})).refused("DESKTOP_UNAVAILABLE");
         for step in [&format!("set {} {y}", x - shift), "press button1", "release button1"] {
             sway(s, &format!("seat seat0 cursor {step}"));
         }

@@ -242,7 +242,14 @@ fn holds(popup: &Window, node: &Node) -> bool {
 
 pub(super) fn has_open_menu(scene: &Scene, stack: &Stack) -> bool {
     let has_popup = |pid| stack.0.iter().any(|w| w.kind == WindowKind::Popup && w.pid == pid);
-    scene.outlines.iter().filter(|outline| has_popup(outline.window.pid)).any(|outline| {
+    // A browser's own drop-down list is a popup also where none is listed, as on Wayland.
+    let has_open_select = |outline: &Outline| {
+        let menus = outline.entries.iter().filter(|entry| entry.node.role == Role::Menu);
+        let mut owners = menus.filter_map(|menu| Some(&outline.entries[menu.parent?].node));
+        owners.any(|owner| owner.role == Role::ComboBox && owner.is(States::EXPANDED))
+    };
+    let may_have = |outline: &&Outline| has_popup(outline.window.pid) || has_open_select(outline);
+    scene.outlines.iter().filter(may_have).any(|outline| {
         outline.entries.iter().any(|entry| {
             let parent = entry.parent.map(|parent| outline.entries[parent].node.role);
             let item = matches!(entry.node.role, Role::MenuItem | Role::Option);

@@ -79,8 +79,12 @@ impl Act<'_> {
     ) -> Result<()> {
         let mut hands = self.hands()?;
         self.avoid_double_click(aim)?;
-        hands.move_to(aim.point)?;
+        let aside = aim.element.as_ref().and_then(|element| self.desktop.clear_of(&element.node));
+        hands.move_to(aside.unwrap_or(aim.point))?;
         self.confirm(aim)?;
+        if aside.is_some() {
+            hands.move_to(aim.point)?;
+        }
         hands.hold_keys(modifiers)?;
         (1..=clicks).try_for_each(|count| hands.click(button, count))?;
         *self.desktop.screen.last_click.lock() = Some((Instant::now(), aim.point));

@@ -66,6 +66,15 @@ impl Desktop<'_> {
         Self { by_ocr, ..self }
     }
 
+    /// Where the pointer does not hide `node`, if that is a line in pictures that may show the pointer.
+    /// wlroots cannot leave out one that it draws in software, as in a virtual machine.
+    pub(crate) fn clear_of(&self, node: &Node) -> Option<Point> {
+        let may_hide =
+            node.id.0.starts_with(PREFIX) && self.backend.capture.method() == "screencopy";
+        let around = surroundings(node.bounds.filter(|_| may_hide)?);
+        Some(Point::new(around.right, around.bottom))
+    }
+
     /// The tree of `window` that holds `element`, or with none the one that this call reads.
     pub(crate) fn open_tree(
         &self,

@@ -30,6 +30,8 @@ const CHROMIUM_DELAY: Duration = Duration::from_millis(170);
 /// How long Chromium's renderer gets to correct the guess that a hit test first gives.
 const CHROMIUM_HIT_TEST: Duration = Duration::from_millis(40);
 const DEEPEST: usize = 200;
+/// On two opposite sides of a window together.
+const WIDEST_SHADOWS: i32 = 128;
 
 pub(super) struct Look {
     pub peer: Peer,
@@ -215,6 +217,14 @@ fn likeness(
     };
     let size =
         fits(&|own, real| near(own.width(), real.width()) && near(own.height(), real.height()));
+    // The compositor does not count a shadow that the app draws.
+    let within_shadow = |own: Rect, real: Rect| {
+        let extra =
+            [own.width().saturating_sub(real.width()), own.height().saturating_sub(real.height())];
+        extra.iter().all(|extra| (0..=WIDEST_SHADOWS).contains(extra))
+    };
+    let size =
+        size || (surface.relative && window.kind != WindowKind::Popup && fits(&within_shadow));
     let place = size
         && toolkit != Toolkit::Gtk4
         && fits(&|own, real| near(own.left, real.left) && near(own.top, real.top));

@@ -11,7 +11,7 @@ mod library;
 mod panel;
 mod pipewire;
 mod pod;
-mod question;
+pub(crate) mod question;
 mod session;
 mod store;
 mod windows;

@@ -14,7 +14,7 @@ use deskrein_core::{Code, Error, Result, Window, comes_true};
 const MOMENT: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Question {
+pub(crate) enum Question {
     /// The portal's.
     Consent,
     /// The control host's.
@@ -51,7 +51,7 @@ impl Question {
 }
 
 /// Fails while an event could answer a question.
-pub(super) fn check_none_open() -> Result<()> {
+pub(crate) fn check_none_open() -> Result<()> {
     if comes_true(MOMENT, || !Question::Consent.is_open()) && !Question::Prompt.is_open() {
         return Ok(());
     }

@@ -148,7 +148,9 @@ impl<'a, 'b> Opened<'a, 'b> {
         let desktop = self.act.desktop;
         let number = desktop.seen.show(self.met[&item.id].clone());
         let target = ElementTarget::Ref(number, None);
-        if let Some(mut element) = self.act.ready_unplaced(&target, |_| Ok(()))? {
+        let adrift = || desktop.element_of(number, None, &desktop.stack().ok()?).ok();
+        let adrift = || adrift().filter(|element| element.is_adrift());
+        if let Some(mut element) = self.act.ready_unplaced(&target, |_| Ok(()))?.or_else(adrift) {
             let actions = if click { &[Action::Invoke, Action::Expand(true)][..] } else { &[] };
             return self.act.perform(&mut element, actions)?.ok_or_else(|| no_point(&element));
         }

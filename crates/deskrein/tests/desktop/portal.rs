@@ -231,11 +231,8 @@ fn the_person_is_shown_the_agent_can_pause_it_and_answers_prompts() {
 fn deskrein_check_passes_and_skips_only_what_the_desktop_keeps_to_itself() {
     let desktop = Desktop::start_on(Some(Compositor::Mutter), SMALL).unwrap();
     let mut check = desktop.command(DESKREIN);
-    // All but `dialog`, whose scenario is in xtask/mutter-gaps.txt.
-    let only = "snapshot,refs,click,cover,typing,keys,controls,scroll,drag,windows,screenshot,\
-        table,text,ocr,waiting,menus,layout,clipboard,shell,files,browser";
     check
-        .args(["check", "--only", only, "--patience", "40", "--json", "report.json"])
+        .args(["check", "--patience", "40", "--json", "report.json"])
         .current_dir(desktop.folder());
     let output = check.env("DESKREIN_HOME", desktop.folder().join("state")).output().unwrap();
     println!("{}", String::from_utf8_lossy(&output.stdout));

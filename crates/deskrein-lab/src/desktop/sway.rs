@@ -46,6 +46,21 @@ fn config((width, height): (u32, u32), user: u32) -> String {
     )
 }
 
+/// sway gives XWayland one of the displays 0 to 32, and as nobody it cannot clear what a killed
+/// compositor of root's has left of one.
+fn free_dead_displays() {
+    for display in 0..=32 {
+        let (lock, socket) = (format!("/tmp/.X{display}-lock"), format!("{X_SOCKETS}/X{display}"));
+        let owner = fs::read_to_string(&lock).ok().and_then(|pid| pid.trim().parse::<u32>().ok());
+        if owner.is_some_and(|pid| !Path::new(&format!("/proc/{pid}")).exists()) {
+            if UnixStream::connect(&socket).is_err() {
+                let _ = fs::remove_file(socket);
+            }
+            let _ = fs::remove_file(lock);
+        }
+    }
+}
+
 impl Session {
     pub(super) fn start(scratch: &Scratch, options: DesktopOptions) -> Result<Self> {
         let mut session = x11::bare(scratch)?;
@@ -63,6 +78,7 @@ impl Session {
         sway.envs([("WLR_BACKENDS", "headless"), ("WLR_HEADLESS_OUTPUTS", "2")]);
         sway.envs([("WLR_RENDERER", "pixman"), ("WLR_LIBINPUT_NO_DEVICES", "1")]);
         if user.is_root() {
+            free_dead_displays();
             fs::set_permissions(scratch.path(), Permissions::from_mode(0o711))?;
             for name in ["", "config", "ready.sh"] {
                 chown(own.join(name), Some(NOBODY), Some(NOBODY))?;

@@ -35,7 +35,8 @@ impl Lock {
     }
 }
 
-fn a_locker_runs() -> bool {
+/// Whether this user runs a locker on this compositor.
+pub(crate) fn a_locker_runs() -> bool {
     let (user, ours) = (rustix::process::getuid().as_raw(), super::socket_path());
     let locks = |process: PathBuf| {
         let read = |name| std::fs::read(process.join(name));

@@ -8,7 +8,7 @@ mod hotline;
 mod input;
 mod keyboard;
 mod keymap;
-mod lock;
+pub(crate) mod lock;
 mod outputs;
 mod panel;
 mod pixels;

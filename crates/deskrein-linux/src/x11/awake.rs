@@ -19,6 +19,8 @@ const BUS_PATIENCE: Duration = Duration::from_secs(2);
 pub fn check_awake(is_x11: bool) -> Result<()> {
     if is_x11 {
         X11::connect()?.check_awake()?;
+    } else if crate::wayland::lock::a_locker_runs() {
+        return Err(unavailable("The screen is locked."));
     }
     let asked = async { tokio::time::timeout(BUS_PATIENCE, desktop_says_saving()).await };
     match crate::atspi::runtime()?.block_on(asked) {

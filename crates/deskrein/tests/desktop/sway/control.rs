@@ -85,6 +85,9 @@ fn no_key_goes_to_the_lock_screen() {
     wait_until("the lock", || screen(s).at(300, 300) == [0, 0, 255]);
     s.call("Type", json!({"text": "a"})).refused("DESKTOP_UNAVAILABLE").has("locked");
     s.call("Click", json!({"loc": [300, 300]})).refused("DESKTOP_UNAVAILABLE");
+    let check = s.desktop.command(DESKREIN).args(["check", "--only", "keys"]).output().unwrap();
+    let said = String::from_utf8([check.stdout, check.stderr].concat()).unwrap();
+    assert!(check.status.code() == Some(2) && said.contains("The screen is locked."), "{said}");
     locker.kill().unwrap();
     locker.wait().unwrap();
 }

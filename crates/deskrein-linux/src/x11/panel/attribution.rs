@@ -24,8 +24,9 @@ pub(super) struct Raw {
     pub ours: Option<Point>,
 }
 
-/// How many of the announced moves are remembered.
-const GOALS: usize = 8;
+/// How many of the announced moves are remembered. A slow window manager's grab can hold back those
+/// of a whole drag.
+const GOALS: usize = 256;
 
 pub(super) struct Attribution {
     tag: u32,
@@ -113,6 +114,13 @@ impl Attribution {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_first_move_of_a_long_drag_is_still_known_as_an_agents() {
+        let mut watch = Attribution { tag: 0, announced: Vec::new(), goals: Vec::new() };
+        (0..200).for_each(|x| watch.announce([1, MOTION_NOTIFY_EVENT.into(), 0, x, 5]));
+        assert!(watch.is_goal(Point::new(0, 5)) && !watch.is_goal(Point::new(0, 6)));
+    }
 
     #[test]
     fn an_announcement_covers_one_such_event_until_it_is_taken_back() {

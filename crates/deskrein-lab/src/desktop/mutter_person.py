@@ -120,7 +120,9 @@ class Person:
             apps = self.children(("org.a11y.atspi.Registry", "/org/a11y/atspi/accessible/root"))
             own = (app for app in apps if call(self.trees, DAEMON, whose, "s", app[0]) == pid)
             self.portal = next(own, None)
-        return [it for it in self.children(self.portal) if it not in self.done] if self.portal else []
+        return (
+            [it for it in self.children(self.portal) if it not in self.done] if self.portal else []
+        )
 
     def answer(self, dialog: Node, answer: str) -> None:
         """Operates a dialog, unless it is not ready yet."""

@@ -14,11 +14,12 @@ use crate::wine::Desktop;
 /// How often a run is begun, if Wine itself locks up.
 const TRIES: usize = 3;
 /// How often a scenario on the `uia` flavour is tried.
-const UIA_TRIES: usize = 4;
+const UIA_TRIES: usize = 6;
 /// The scale at which every suite runs. At any other, only the desktop suite does.
 const PLAIN: u32 = 96;
 /// Tests of the desktop suite in which the scale plays no part.
-const UNSCALED: [&str; 3] = ["check::", "protocol::", "frozen::fifty_hangs"];
+const UNSCALED: [&str; 5] =
+    ["check::", "large::", "protocol::", "secrets::", "frozen::fifty_hangs"];
 
 /// Runs the tests at each scale. A desktop runs one test at a time, which keeps about one core
 /// busy, so the scales run side by side. The output of all but the first follows at the end.
@@ -94,11 +95,18 @@ fn on_desktop(lab: &Lab, desktop: &Desktop, dpi: u32, args: &Args) -> Result<()>
     selection.extend(UNSCALED.into_iter().filter(|_| dpi != PLAIN).flat_map(skip));
 
     // On a busy machine, Wine's UIA now and then never returns from a call into a live provider.
-    // So the scenarios on that flavour, and only those, run one by one and get further tries.
+    // So the scenarios on that flavour, and only those, run one by one, get further tries, and wait
+    // until no other scale's tests run.
     let mut shaky = gaps::names(test(suite)?, &selection)?;
     shaky.retain(|name| name.ends_with("::uia"));
     selection.extend(shaky.iter().flat_map(|name| skip(name)));
+    let machine = File::create(lab.target.join("wine/machine.lock"))?;
+    machine.lock_shared()?;
     let mut outcome = test(suite)?.arg("--").args(selection).run();
+    machine.unlock()?;
+    if !shaky.is_empty() {
+        machine.lock()?;
+    }
     for name in shaky.iter().take_while(|_| !desktop.watch.has_struck()) {
         let attempt = || test(Some("desktop"))?.args(["--quiet", "--", "--exact", name]).run();
         eprintln!("{name}");

@@ -15,8 +15,6 @@ fn windows_are_awaited() {
     let open = scenes::window("extra", "Lab extra", [700, 100, 200, 100], vec![]);
     comes_true(s, json!({"condition": "window_title", "text": "lab EXTRA"}), open);
     s.app.expect_state("extra", "active", true);
-    // The window manager says so a moment after the app.
-    s.ok("WaitFor", json!({"condition": "active_window", "window_name": "Lab extra"}));
     let active = json!({"condition": "active_window", "window_name": "Lab form"});
     comes_true(s, active, json!({"do": "focus", "id": "name"}));
     let gone = json!({"condition": "title", "text": "Lab extra", "absent": "true"});

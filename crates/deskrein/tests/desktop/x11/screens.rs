@@ -69,7 +69,7 @@ fn with_accessibility_off_gtk_is_read_and_chromium_is_explained() {
     s.app.expect("down", "pad");
 
     let mut gtk = s.show_another(scenes::target());
-    // It shows its window before it joins the bus, and before the window manager calls it active.
+    // It shows its window before it joins the bus.
     s.ok("WaitFor", json!({"condition": "element_exists", "text": "Target"}));
     s.ok("Click", json!({"name": "Target"}));
     gtk.expect("click", "target");

@@ -130,7 +130,7 @@ let guard;
  */
 export function stopUnless(types, isRight) {
   disarm();
-  const mine = { verdict: "unseen", stop: new AbortController() };
+  const mine = { verdict: "unseen", stop: new AbortController(), ended: new AbortController() };
   const listen = (event) => {
     if (!event.isTrusted) return;
     if (mine.verdict === "unseen") mine.verdict = isRight(event) ? "hit" : "missed";
@@ -152,11 +152,29 @@ export function arm(number) {
   const isFrame = element.matches("iframe, frame");
   const isOnIt = (event) => reach(element, elementAt(event.clientX, event.clientY)) > 0;
   stopUnless(PRESSES, (event) => !isFrame && isOnIt(event) && !isOff(element));
+  if (element.matches("a, button, input, label, [role=button]")) watchRelease(element, guard);
+}
+
+/** Such a control acts only if it is still in its place, and enabled, when the button comes up. */
+function watchRelease(element, mine) {
+  const box = element.getBoundingClientRect();
+  const holds = ({ left, top, right, bottom }, { clientX: x, clientY: y }) =>
+    x >= left && x <= right && y >= top && y <= bottom;
+  const listen = (event) => {
+    if (!event.isTrusted) return;
+    const hasLeft = holds(box, event) && !holds(element.getBoundingClientRect(), event);
+    if (mine.verdict === "hit" && (hasLeft || !element.isConnected || isOff(element))) {
+      mine.verdict = "changed";
+    }
+    mine.ended.abort();
+  };
+  addEventListener("pointerup", listen, { capture: true, signal: mine.ended.signal });
 }
 
 export function disarm() {
   const verdict = guard?.verdict;
   guard?.stop.abort();
+  guard?.ended.abort();
   guard = undefined;
   return verdict;
 }

@@ -1,6 +1,6 @@
 // Fields: getting them ready for input, setting those that take none, and reading them back.
 
-import { checkUsable, disarm, reveal, stopUnless } from "./aim.js";
+import { checkUsable, reveal, stopUnless } from "./aim.js";
 import { Refusal, focused, isWithin, live, nearest, numberOf, tidy } from "./dom.js";
 import { PICKED, checkOf, isDisabled, isEditable, isEditingHost, isSecret } from "./meaning.js";
 
@@ -65,7 +65,7 @@ export function planFill(number, text) {
 
 const holderOf = (element) => (element.isContentEditable && nearest(element, isEditingHost)) || element;
 
-export function focus(number) {
+function focus(number) {
   const element = controlOf(number);
   checkUsable(element, true);
   const holder = nearest(holderOf(element), (other) => other.tabIndex >= 0 || isEditingHost(other));
@@ -84,6 +84,13 @@ export function selectText(number) {
   stopUnless("beforeinput keydown", () => isWithin(focused(), holderOf(field)));
 }
 
+/** Focuses the element, and has the coming keys stopped if the focus has moved on by then. */
+export function focusForKeys(number) {
+  focus(number);
+  const holder = focused();
+  stopUnless("keydown keypress beforeinput keyup", () => focused() === holder);
+}
+
 export function pick(number, text) {
   const field = live(number);
   field.focus();
@@ -93,7 +100,6 @@ export function pick(number, text) {
 
 /** How the field's text compares with `text`. What it holds is given only if that is no secret. */
 export function compare(number, text) {
-  if (disarm() === "missed") return { stopped: true };
   const field = live(number);
   const plain = (lines) => (field.isContentEditable ? tidy(lines) : lines.replace(/\r\n?/g, "\n"));
   const [now, wanted] = [plain(field.isContentEditable ? field.innerText : field.value), plain(text)];

@@ -4,7 +4,7 @@
 import { aim, arm, checkArrived, disarm, frameBox, scroll, through } from "./aim.js";
 import { Refusal, changed, closedRoots, isVisible, live, nextFrame, quiet } from "./dom.js";
 import { find } from "./find.js";
-import { bringIntoView, checkState, compare, fileInput, fileNames, focus } from "./form.js";
+import { bringIntoView, checkState, compare, fileInput, fileNames, focusForKeys } from "./form.js";
 import { isSelected, pick, planFill, planSelect, select, selectText, unclip } from "./form.js";
 import { forget, rowTextOf } from "./meaning.js";
 import { boxOf, computed, content, highlight, passwordFields, query, styles } from "./read.js";
@@ -27,7 +27,7 @@ const FUNCTIONS = {
   disarm,
   fileInput,
   fileNames,
-  focus,
+  focusForKeys,
   frameBox,
   frames,
   highlight,

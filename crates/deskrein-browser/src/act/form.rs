@@ -7,6 +7,7 @@ use deskrein_core::text::{quote, quote_start};
 use deskrein_core::{Code, Delivery, Error, Result};
 use serde_json::{Value, json};
 
+use super::pointer::Verdict;
 use super::{AFTER_PATIENCE, Act, Clicks, Keys, Sent};
 use crate::page::Element;
 use crate::watch::State;
@@ -37,6 +38,7 @@ impl Act<'_> {
             page.visit.browser.secrets.lock().keep(given);
         }
         self.commit(Some(before))?;
+        let mut unseen = false;
         if plan["how"] == "pick" {
             page.ask(&field, "pick", json!([wanted]))?;
         } else {
@@ -44,15 +46,17 @@ impl Act<'_> {
                 "" => "Delete".parse::<Keys>()?.events(),
                 _ => vec![("Input.insertText", json!({"text": wanted}))],
             };
-            page.call_all(&field.world.session, events)?;
+            unseen = self.send_guarded_keys(&field, events)? == Verdict::Unseen;
         }
         Ok(Sent::ToVerify(Box::new(move || {
-            let compared = page.ask(&field, "compare", json!([wanted]))?;
-            if compared["stopped"] == true {
-                let message =
-                    "The page moved the focus away at the last moment, so the text was stopped.";
-                return Err(Error::new(Code::ActionFailed, message));
-            }
+            let compared = match page.ask(&field, "compare", json!([wanted])) {
+                Err(error) if error.code == Code::StaleRef && unseen => {
+                    let message =
+                        "The field went away before the text came. Look at the page again.";
+                    return Err(Error::new(Code::ActionFailed, message));
+                }
+                compared => compared?,
+            };
             let now = compared["now"].as_str();
             if compared["same"] == true {
                 now.inspect(|now| self.echo("value", start(now, 100)));
@@ -69,23 +73,39 @@ impl Act<'_> {
         })))
     }
 
+    /// Sends `events` to `element`. The page has been told to stop them if it has lost the focus.
+    fn send_guarded_keys(&self, element: &Element, events: Vec<(&str, Value)>) -> Result<Verdict> {
+        let sent = self.page.call_all(&element.world.session, events);
+        let verdict = self.verdicts([element].into_iter())[0];
+        sent?;
+        if verdict == Verdict::Missed {
+            let message =
+                "The page moved the focus away at the last moment, so the input was stopped.";
+            return Err(Error::new(Code::ActionFailed, message));
+        }
+        Ok(verdict)
+    }
+
     pub(super) fn press(&self, selector: Option<&Selector>, keys: &Keys) -> Result<Sent<'_>> {
         let page = self.page;
-        let (session, before) = match selector {
+        let (target, before) = match selector {
             Some(selector) => {
                 let focus = |found: &crate::page::Found| {
                     let before = self.look()?;
                     page.visit.permit.map_or(Ok(()), |permit| permit.check())?;
-                    page.ask(&found.row.element, "focus", json!([]))?;
-                    Ok((found.row.element.world.session.clone(), before))
+                    page.ask(&found.row.element, "focusForKeys", json!([]))?;
+                    Ok((Some(found.row.element.clone()), before))
                 };
                 self.ready(selector, "press a key in", focus)?.1
             }
-            None => (page.session.clone(), self.look()?),
+            None => (None, self.look()?),
         };
         keys.echo().inspect(|keys| self.echo("key", *keys));
         self.commit(Some(before))?;
-        page.call_all(&session, keys.events())?;
+        match target {
+            Some(element) => drop(self.send_guarded_keys(&element, keys.events())?),
+            None => drop(page.call_all(&page.session, keys.events())?),
+        }
         Ok(Sent::Unverified)
     }
 

@@ -6,7 +6,7 @@ mod keys;
 mod pointer;
 mod settle;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -132,6 +132,8 @@ struct Act<'a> {
     /// The result's JSON so far.
     json: RefCell<Value>,
     lines: RefCell<Vec<String>>,
+    /// Whether the input may have missed its element.
+    doubted: Cell<bool>,
 }
 
 /// Reads an action's effect back once the page has settled.
@@ -302,6 +304,7 @@ impl Visit<'_> {
             before: RefCell::default(),
             json,
             lines: RefCell::default(),
+            doubted: Cell::default(),
         };
         action.selector().inspect(|selector| act.echo("selector", selector.as_str()));
         page.allow(patience.max(AFTER_PATIENCE));
@@ -329,6 +332,8 @@ impl Visit<'_> {
                 }
             }
         };
+        let is_open = delivery == Delivery::Unverified && act.doubted.get();
+        let delivery = if is_open { Delivery::Uncertain } else { delivery };
         let mut answer = Answer::whole(act.json.take()).delivered(delivery);
         answer.lines = act.lines.take();
         Ok(answer)

@@ -19,6 +19,18 @@ const VERDICT_PATIENCE: Duration = Duration::from_secs(2);
 
 type Point = (f64, f64);
 
+/// What the guard in the page saw of the input.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Verdict {
+    /// It reached its element, or the page can no longer be asked.
+    Passed,
+    /// It would have reached another, and was stopped.
+    Missed,
+    /// The element took the press, and had gone, moved or been disabled by the release.
+    Changed,
+    Unseen,
+}
+
 /// A point that the pointer can go to now.
 pub(super) struct Aim {
     point: Point,
@@ -172,6 +184,20 @@ impl Act<'_> {
         Ok((x, y))
     }
 
+    /// Takes down the guard in the frame of each of `elements`.
+    pub(super) fn verdicts<'e>(&self, elements: impl Iterator<Item = &'e Element>) -> Vec<Verdict> {
+        let verdict = |element: &Element| {
+            let answer = self.page.invoke::<Value>(&element.world, "disarm", json!([]));
+            match answer.unwrap_or_default().as_str() {
+                Some("missed") => Verdict::Missed,
+                Some("changed") => Verdict::Changed,
+                Some("unseen") => Verdict::Unseen,
+                _ => Verdict::Passed,
+            }
+        };
+        self.page.briefly(VERDICT_PATIENCE, || elements.map(verdict).collect())
+    }
+
     /// Sends `events`, which the page stops if they would reach anything but the aim.
     fn guarded(&self, aim: &Aim, before: Before, events: Vec<(&str, Value)>) -> Result<()> {
         let guarded =
@@ -179,12 +205,15 @@ impl Act<'_> {
         guarded().try_for_each(|element| self.page.ask(element, "arm", json!([])).map(drop))?;
         let sent =
             self.commit(Some(before)).and_then(|()| self.page.call_all(&self.page.session, events));
-        let verdict =
-            |element: &Element| self.page.invoke::<Value>(&element.world, "disarm", json!([]));
-        let verdicts: Vec<_> =
-            self.page.briefly(VERDICT_PATIENCE, || guarded().map(verdict).collect());
+        let verdicts = self.verdicts(guarded());
         sent?;
-        if verdicts.iter().flatten().any(|verdict| verdict == "missed") {
+        if verdicts.contains(&Verdict::Changed) {
+            self.doubted.set(true);
+            let line = "This may have missed: the page replaced, moved or disabled the target while \
+                        the button was down. Check its effect.";
+            self.lines.borrow_mut().push(line.into());
+        }
+        if verdicts.contains(&Verdict::Missed) {
             let message = "The target was covered or disabled at the last moment, so the press was \
                            stopped. Look at the page again.";
             return Err(Error::new(Code::ActionFailed, message));

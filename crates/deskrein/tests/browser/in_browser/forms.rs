@@ -103,6 +103,25 @@ fn a_field_is_read_back_and_what_it_cannot_take_is_refused() {
 }
 
 #[test]
+fn input_whose_element_changes_at_the_last_moment_is_not_called_done() {
+    let tab = Tab::showing(
+        "<body oninput='report(`input ${event.target.id}`)'><input id=other>\
+         <input id=gone><input id=shy>\
+         <button id=anew onmousedown='this.replaceWith(this.cloneNode(true))' onclick='report(`click`)'>Go</button>",
+    );
+    // The fields react as the server finishes with them, which is before any input can come.
+    tab.script(
+        "gone.onfocus = () => Promise.resolve().then(() => gone.remove());\
+         shy.onfocus = () => Promise.resolve().then(() => other.focus())",
+    );
+    tab.act("fill", "#gone", "lost").fails("ACTION_FAILED").has("went away before");
+    let key = json!({"action": "press_key", "selector": "#shy", "key": "x"});
+    tab.call("Interact", key).fails("ACTION_FAILED").has("stopped");
+    tab.click("#anew").ok().has("may have missed").delivery("delivery_uncertain");
+    assert_eq!(tab.all_reports(), [""; 0]);
+}
+
+#[test]
 fn keys_edit_and_submit() {
     let tab = Tab::on(site_of(&[
         ("/", "<form action=/found><input name=q value=old></form>"),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use deskrein_core::backend::{Icon, Menu, Performed};
+use deskrein_core::backend::{Icon, Menu, Performed, Uptake};
 use deskrein_core::text::quote_start;
 use deskrein_core::{Code, ElementId, Error, Node, Result, Role, States};
 use futures_util::future::join_all;
@@ -189,7 +189,11 @@ impl Menu for IconMenu {
                 Code::ActionFailed,
                 "The app did not confirm the choice. It may have quit because of it.",
             )),
-            _ => Ok(Performed { route: "dbusmenu".into(), lag: Duration::from_millis(100) }),
+            _ => Ok(Performed {
+                route: "dbusmenu".into(),
+                lag: Duration::from_millis(100),
+                uptake: Uptake::Heard,
+            }),
         }
     }
 }

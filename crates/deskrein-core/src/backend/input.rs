@@ -13,6 +13,9 @@ pub struct Layout {
     pub current: bool,
 }
 
+/// Tells whether an app has come to a place in its input queue with its window still open.
+pub type Mark = Box<dyn FnOnce() -> Result<bool>>;
+
 /// The real pointer and keyboard.
 pub trait Input: Send + Sync {
     /// Fails if input cannot reach `window`, or the desktop at all: a locked screen, a window of
@@ -40,6 +43,18 @@ pub trait Input: Send + Sync {
     /// Presses or releases `button` where the pointer is. `count` is 2 in the second click of a
     /// double click, for systems that do not work that out from the timing.
     fn button(&self, button: Button, press: Press, count: u8) -> Result<()>;
+
+    /// Whether apps answer [`Input::drain`] and questions about their trees while a button is down.
+    /// Some systems' controls follow a press in a loop that hears nothing else.
+    fn answers_while_pressed(&self) -> bool {
+        false
+    }
+
+    /// Puts a mark into the queue of the app of `window`, just ahead of the next event. `None` where
+    /// that cannot be done.
+    fn mark_next(&self, _window: &Window) -> Result<Option<Mark>> {
+        Ok(None)
+    }
 
     /// Says that a stopped call leaves what it holds to the control host. A back end whose input the
     /// host can neither see nor undo releases it here.

@@ -22,7 +22,7 @@ pub use apps::{Apps, InstalledApp, Openable, Program};
 pub use capture::{Bgrx, Capture, Frame};
 pub use clipboard::{Clip, ClipKind, Clipboard, RawFormat};
 pub use content::{Cell, Document, Grid};
-pub use input::{Input, Keyboard, Layout};
+pub use input::{Input, Keyboard, Layout, Mark};
 pub use menu::{Icon, Menu, Shelf};
 pub use ocr::{Ocr, Word};
 pub use panel::{
@@ -32,7 +32,7 @@ pub use panel::{
 use parking_lot::Mutex;
 pub use tree::{
     Action, Announced, Change, Children, Details, Hit, Journal, Performed, Revisited, Span, Tree,
-    WindowTree,
+    Uptake, WindowTree,
 };
 pub use windows::{Surface, Windows};
 

@@ -130,6 +130,17 @@ pub enum Action {
     ReplaceText(Range<usize>, String),
 }
 
+/// What an app's answer to an [`Action`] proves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Uptake {
+    /// The element took it: for one that is gone or disabled the app would have refused.
+    Taken,
+    /// The app read the request.
+    Heard,
+    /// Nothing, since the app ended first.
+    Unanswered,
+}
+
 /// An [`Action`] that was handed to the app.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Performed {
@@ -137,6 +148,8 @@ pub struct Performed {
     pub route: String,
     /// How long the toolkit may animate a press before it runs the app's handler.
     pub lag: Duration,
+    /// What the app's answer proves.
+    pub uptake: Uptake,
 }
 
 /// One look at one window's tree.

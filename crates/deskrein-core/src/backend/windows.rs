@@ -60,6 +60,12 @@ pub trait Windows: Send + Sync {
         Err(Error::unsupported("This desktop does not show its notifications to other programs."))
     }
 
+    /// Waits until what apps have asked for by now has been done, where a window manager does that
+    /// in its own time.
+    fn catch_up(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// The top-level window that a click at `point` would reach, whether listed or not.
     fn at(&self, point: Point) -> Result<Option<WindowId>>;
 

@@ -7,6 +7,7 @@ use deskrein_core::{
 
 use super::Act;
 use super::ready::{Need, Round};
+use super::receipt::{has_moved, outlasts_input};
 use super::unplaced::no_point;
 use crate::outline::{Outline, Place, Reach, Standing, describe};
 use crate::scene::Scene;
@@ -110,8 +111,10 @@ impl Act<'_> {
                 && (was.is(States::DISABLED) || !now.is(States::DISABLED))
                 && (was.visibility != Visibility::Shown || now.visibility == Visibility::Shown)
         });
+        self.desktop.backend.windows.catch_up()?;
+        let stays = !outlasts_input(element) || !has_moved(&element.window, &self.desktop.stack()?);
         let same_window = self.desktop.backend.windows.at(aim.point)? == aim.top;
-        if arrived && same_window && in_place {
+        if arrived && in_place && stays && same_window {
             return Ok(());
         }
         let message = format!(
@@ -219,7 +222,7 @@ impl Act<'_> {
 }
 
 /// Whether `element` is a menu, or in one or in a list that drops down.
-fn drops_down(element: &Element) -> bool {
+pub(super) fn drops_down(element: &Element) -> bool {
     let opens = |node: &Node| matches!(node.role, Role::Menu | Role::MenuItem | Role::ComboBox);
     element.ancestors.iter().any(opens)
         || (element.node.role == Role::Menu && !element.ancestors.is_empty())

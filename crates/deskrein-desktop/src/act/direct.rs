@@ -9,6 +9,7 @@ use deskrein_core::{Button, Code, Delivery, Error, Node, Permit, Result, Role, S
 
 use super::keys::{TypeRequest, Typed};
 use super::ready::Need;
+use super::receipt::{Means, Receipt};
 use super::{Act, Manner, Outcome};
 use crate::Desktop;
 use crate::outline::{Outline, Place, Reach};
@@ -40,8 +41,10 @@ impl Act<'_> {
         }
         for action in actions {
             self.permit.check()?;
+            let asked = Instant::now();
             match element.tree.perform(&element.node, action) {
                 Ok(performed) => {
+                    self.receipt = Some(Receipt::of(Means::request(asked, &performed)));
                     self.permit.mark_sent();
                     self.reacts_by = Instant::now() + performed.lag;
                     return Ok(Some(performed.route));
@@ -62,8 +65,17 @@ impl Act<'_> {
     ) -> Result<Route> {
         match self.perform(element, actions)? {
             Some(route) => Ok(route),
-            None => self.click_ref(element.number),
+            None => self.click_instead(element),
         }
+    }
+
+    /// Aiming may raise, restore or move the element's window, so `element` takes that on.
+    fn click_instead(&mut self, element: &mut Element) -> Result<Route> {
+        let route = self.click_ref(element.number)?;
+        if let Some(now) = self.window.as_ref().filter(|now| now.id == element.window.id) {
+            element.window = now.clone();
+        }
+        Ok(route)
     }
 
     fn click_ref(&mut self, number: Ref) -> Result<Route> {
@@ -411,14 +423,13 @@ impl Desktop<'_> {
         let route = match act.perform(&mut element, &actions)? {
             Some(route) => route,
             None if role.is_control() && !role.has_range() && role != Role::TextBox => {
-                act.click_ref(element.number)?
+                act.click_instead(&mut element)?
             }
             None => return Err(unsupported(&element, "has no action. Use Click.")),
         };
-        act.finish(
-            format!("Invoked {}: {}. Route: {route}.", element.number, element.described()),
-            Delivery::Unverified,
-        )
+        let headline =
+            format!("Invoked {}: {}. Route: {route}.", element.number, element.described());
+        act.finish_on(Some(element), headline, Delivery::Unverified)
     }
 
     /// Sets a field's text, a slider's number or a list's choice, and reads it back.
@@ -459,12 +470,12 @@ impl Desktop<'_> {
                     "Sent the value to {told}, which cannot be read back and may not have taken it. \
                      Route: {route}."
                 );
-                return act.finish(text, delivery);
+                return act.finish_on(Some(element), text, delivery);
             }
             _ if node.range.is_some() && delivery != Delivery::Verified => {
                 let text =
                     format!("Sent the value to {told}, which then went away. Route: {route}.");
-                return act.finish(text, delivery);
+                return act.finish_on(Some(element), text, delivery);
             }
             quoted if value.len() <= 200 => format!(" to '{}'", &quoted[1..quoted.len() - 1]),
             _ => format!(" to {} characters", value.chars().count()),
@@ -491,6 +502,6 @@ impl Desktop<'_> {
         };
         let (mut element, _) = act.ready_if(target, Need::Direct, flips)?;
         let (text, delivery) = act.toggle(&mut element, wanted)?;
-        act.finish(text, delivery)
+        act.finish_on(Some(element), text, delivery)
     }
 }

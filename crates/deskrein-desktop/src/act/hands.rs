@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use deskrein_core::backend::{Input, Keyboard};
+use deskrein_core::backend::{Input, Keyboard, Mark};
 use deskrein_core::{Button, Code, Direction, Error, Key, Permit, Point, Press, Result, Window};
 
 use super::Act;
@@ -92,7 +92,21 @@ impl<'a> Hands<'a> {
 
     pub fn click(&mut self, button: Button, count: u8) -> Result<()> {
         self.hold_button(button, count)?;
+        self.release_last()
+    }
+
+    pub fn release_last(&mut self) -> Result<()> {
         self.release(1)
+    }
+
+    /// Reads the layout now if `keys` will need it, so that this delays no event that has been checked.
+    pub fn prepare(&mut self, keys: &[Key]) -> Result<()> {
+        if keys.is_empty() { Ok(()) } else { self.keyboard().map(drop) }
+    }
+
+    /// Puts a mark ahead of the next event, where the system has a way to.
+    pub fn mark(&self) -> Result<Option<Mark>> {
+        self.window.as_ref().map_or(Ok(None), |window| self.input.mark_next(window))
     }
 
     pub fn press(&mut self, keys: &[Key]) -> Result<()> {

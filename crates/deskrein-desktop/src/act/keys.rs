@@ -10,6 +10,7 @@ use super::focus::{Focus, not_actionable};
 use super::hands::Hands;
 use super::pointer::stopped_at;
 use super::ready::Need;
+use super::receipt::{Means, Receipt};
 use super::{Act, Manner, Outcome, all_sent};
 use crate::Desktop;
 use crate::query::LONGEST_TEXT;
@@ -210,6 +211,12 @@ impl Act<'_> {
                 Ok((!matches!(typed, Typed::Differs(_))).then_some(()))
             })
             .map_err(stopped)?;
+            if !matches!(typed, Typed::Exact) && !leaves {
+                let strayed = self.strayed(focus, true).map_err(stopped)?;
+                if let Some((why, field)) = strayed.zip(focus.field.as_ref()) {
+                    self.doubt(field, &format!("{why} as the last keys were sent"));
+                }
+            }
             // Apps may reformat what is typed. Ignoring it altogether is never success.
             if let (Typed::Differs(after), Some(field)) = (&typed, &focus.field)
                 && (request.verify
@@ -234,12 +241,28 @@ impl Act<'_> {
         keys: &[Key],
         check_field: bool,
     ) -> Result<()> {
-        match self.strayed(focus, check_field)? {
-            Some(why) => {
-                Err(not_actionable(format!("Stopped before {}: {why}.", keys[keys.len() - 1])))
-            }
-            None => hands.press(keys),
-        }
+        self.check_before(focus, keys, check_field)?;
+        hands.press(keys)
+    }
+
+    /// The same for the first press on an element that the caller named, with a receipt.
+    fn press_on_target(
+        &mut self,
+        hands: &mut Hands,
+        focus: &mut Focus,
+        keys: &[Key],
+    ) -> Result<()> {
+        self.check_before(focus, keys, true)?;
+        let (modifiers, last) = keys.split_at(keys.len() - 1);
+        hands.hold_keys(modifiers)?;
+        self.receipt = Some(Receipt { mark: hands.mark()?, ..Receipt::of(Means::Keys) });
+        hands.press(last)?;
+        modifiers.iter().try_for_each(|_| hands.release_last())
+    }
+
+    fn check_before(&self, focus: &mut Focus, keys: &[Key], check_field: bool) -> Result<()> {
+        let stop = |why| not_actionable(format!("Stopped before {}: {why}.", keys[keys.len() - 1]));
+        self.strayed(focus, check_field)?.map(stop).map_or(Ok(()), Err)
     }
 }
 
@@ -354,8 +377,12 @@ impl Desktop<'_> {
             other => act.focus(other, window)?,
         };
         let mut hands = act.hands()?;
+        hands.prepare(chord.keys())?;
         for done in 0..times {
-            let press = act.press_in(&mut hands, &mut focus, chord.keys(), false);
+            let press = match done {
+                0 if target.is_some() => act.press_on_target(&mut hands, &mut focus, chord.keys()),
+                _ => act.press_in(&mut hands, &mut focus, chord.keys(), false),
+            };
             press.map_err(|error| {
                 if done > 0 { stopped_at(done as usize, times as usize, error) } else { error }
             })?;
@@ -370,7 +397,7 @@ impl Desktop<'_> {
         let keys =
             if in_password && spells { "a key of a password".into() } else { chord.to_string() };
         let again = if times > 1 { format!(" {times} times") } else { String::new() };
-        act.finish(format!("Pressed {keys}{again}."), Delivery::Unverified)
+        act.finish_on(focus.field, format!("Pressed {keys}{again}."), Delivery::Unverified)
     }
 }
 

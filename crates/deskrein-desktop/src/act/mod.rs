@@ -15,7 +15,9 @@ mod notifications;
 mod open;
 mod paste;
 mod pointer;
+mod press;
 mod ready;
+mod receipt;
 mod reveal;
 mod settle;
 mod switches;
@@ -39,10 +41,12 @@ pub use pointer::{ClickRequest, DragRequest, ScrollRequest};
 pub use table::RowChoice;
 pub use text::TextEdit;
 
+use self::receipt::Receipt;
 use crate::Desktop;
 use crate::condition::Expectation;
 use crate::scene::Scene;
 use crate::seen::Ref;
+use crate::target::Element;
 use crate::windows::Stack;
 
 /// How long an app must send no event to count as settled: a little over two frames.
@@ -99,6 +103,9 @@ pub(crate) struct Act<'a> {
     event_delay: Duration,
     /// Whether the last input was an Enter that is no line break.
     ended_in_enter: bool,
+    receipt: Option<Receipt>,
+    /// The lines that say which input may have missed its element.
+    doubts: String,
 }
 
 impl<'a> Act<'a> {
@@ -118,6 +125,8 @@ impl<'a> Act<'a> {
             reacts_by: Instant::now(),
             event_delay: Duration::ZERO,
             ended_in_enter: false,
+            receipt: None,
+            doubts: String::new(),
         })
     }
 
@@ -160,20 +169,36 @@ impl<'a> Act<'a> {
 
     /// Waits for the outcome and adds it to `headline`.
     pub fn finish(self, headline: String, delivery: Delivery) -> Result<Outcome> {
+        self.finish_on(None, headline, delivery)
+    }
+
+    /// The same after input for `target`, which is not taken for delivered if it may have missed that.
+    pub fn finish_on(
+        self,
+        target: Option<Element>,
+        headline: String,
+        delivery: Delivery,
+    ) -> Result<Outcome> {
         self.permit.rest();
-        self.conclude(headline.clone(), delivery).map_err(|error| match error.code {
+        let target = target.filter(|_| delivery == Delivery::Unverified);
+        self.conclude(target, headline.clone(), delivery).map_err(|error| match error.code {
             Code::Cancelled => all_sent(&headline, error),
             _ => error,
         })
     }
 
-    fn conclude(mut self, headline: String, delivery: Delivery) -> Result<Outcome> {
+    fn conclude(
+        mut self,
+        mut target: Option<Element>,
+        headline: String,
+        delivery: Delivery,
+    ) -> Result<Outcome> {
         let mut outcome = Outcome { text: headline, delivery };
         if let Some(window) = self.elsewhere.get() {
             outcome.text.push_str(&self.desktop.workspace_note(window)?);
         }
         let Manner { observe, expect, .. } = self.manner;
-        let mut answering = if *observe { self.settle()? } else { self.drain()? };
+        let mut answering = self.follow(target.as_mut(), *observe)?;
         let mut animated = if *observe && answering { self.still_animated() } else { Vec::new() };
         // What is expected may be the end of an animation.
         animated.retain(|_| expect.is_none());
@@ -182,6 +207,9 @@ impl<'a> Act<'a> {
         if let Some(Ok(what)) = &expected {
             let _ = write!(outcome.text, "\nExpected and found: {what}");
             answering = true;
+        } else if !self.doubts.is_empty() {
+            outcome.text.push_str(&self.doubts);
+            outcome.delivery = Delivery::Uncertain;
         }
 
         if let (false, Some(window)) = (answering, &self.window) {
@@ -199,7 +227,7 @@ impl<'a> Act<'a> {
         match expected {
             Some(Err(error)) if error.code == Code::Timeout => {
                 let message = format!("{}\nBut expect failed. {error}", outcome.text);
-                let sent = if delivery == Delivery::Verified {
+                let sent = if outcome.delivery == Delivery::Verified {
                     Delivery::Unverified
                 } else {
                     outcome.delivery

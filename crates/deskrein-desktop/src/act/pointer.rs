@@ -9,11 +9,12 @@ use super::aim::Aim;
 use super::focus::not_actionable;
 use super::hands::Hands;
 use super::ready::Need;
+use super::receipt::{Means, Receipt};
 use super::reveal::scrolled_share;
 use super::unplaced::{Way, no_point};
 use super::{Act, Manner, Outcome};
 use crate::Desktop;
-use crate::target::{ElementTarget, Loc, Target};
+use crate::target::{Element, ElementTarget, Loc, Target};
 
 /// Two clicks within this time and distance are a double click on most systems.
 const DOUBLE_CLICK_TIME: Duration = Duration::from_millis(500);
@@ -82,9 +83,23 @@ impl Act<'_> {
         modifiers: &[Key],
     ) -> Result<()> {
         let mut hands = self.hands()?;
+        hands.prepare(modifiers)?;
         self.arrive(&mut hands, aim)?;
         hands.hold_keys(modifiers)?;
-        (1..=clicks).try_for_each(|count| hands.click(button, count))?;
+        let mut receipt = Receipt::of(Means::Click(aim.point));
+        match aim.element.as_mut() {
+            Some(element) if (button, clicks) == (Button::Left, 1) => {
+                hands.hold_button(button, 1)?;
+                receipt = self.check_press(&mut hands, element, aim.point)?;
+                receipt.mark = hands.mark()?;
+                hands.release_last()?;
+            }
+            _ => {
+                receipt.mark = hands.mark()?;
+                (1..=clicks).try_for_each(|count| hands.click(button, count))?;
+            }
+        }
+        self.receipt = Some(receipt);
         *self.desktop.screen.last_click.lock() = Some((Instant::now(), aim.point));
         hands.let_go()
     }
@@ -185,7 +200,8 @@ impl Desktop<'_> {
         act.click_at(&mut aim, *button, *clicks, modifiers)?;
         let (point, name) = (aim.point, format!("{button:?}").to_lowercase());
         let count = ["Single", "Double", "Triple"][usize::from(*clicks - 1).min(2)];
-        act.finish(format!("{count} {name} clicked at {point}.{}", aim.on()), Delivery::Unverified)
+        let headline = format!("{count} {name} clicked at {point}.{}", aim.on());
+        act.finish_on(aim.element, headline, Delivery::Unverified)
     }
 
     /// Clicks each of `targets` in turn with `modifiers` held.
@@ -202,7 +218,7 @@ impl Desktop<'_> {
         for (index, target) in targets.iter().enumerate() {
             let click = act.aim(target, Need::Press).and_then(|mut aim| {
                 act.click_at(&mut aim, Button::Left, 1, modifiers)?;
-                act.drain()?;
+                act.follow(aim.element.as_mut(), false)?;
                 Ok(aim.point.to_string())
             });
             points.push(click.map_err(|error| stopped_at(index, targets.len(), error))?);
@@ -253,12 +269,17 @@ impl Desktop<'_> {
             (request.duration.div_duration_f64(DRAG_STEP) as u32 / legs).max(LEAST_DRAG_STEPS);
         let pace = (request.duration / (steps * legs)).max(DRAG_STEP / 2);
         let mut hands = act.hands()?;
+        hands.prepare(&request.modifiers)?;
         act.avoid_double_click(&from)?;
         hands.approach(from.point)?;
         act.confirm(&mut from)?;
         hands.hold_keys(&request.modifiers)?;
         hands.hold_button(request.button, 1)?;
         *self.screen.last_click.lock() = Some((Instant::now(), from.point));
+        let mut receipt = Receipt::of(Means::Drag);
+        if let Some(element) = from.element.as_ref() {
+            receipt.doubt = act.disturbance(element, Means::Click(from.point))?;
+        }
         let (mut reached, mut moves) = (from.point, 0);
         let travel = || {
             self.cancel.pause(request.holds.0)?;
@@ -273,6 +294,7 @@ impl Desktop<'_> {
             }
             // The app under the pointer must have accepted the drop before the button comes up.
             self.cancel.pause(request.holds.1.max(DRAG_STEP * 4))?;
+            receipt.mark = hands.mark()?;
             hands.let_go()
         };
         travel().map_err(|error| {
@@ -282,10 +304,11 @@ impl Desktop<'_> {
             );
             Error { message, ..error }
         })?;
-        act.finish(
-            format!("Dragged from {} to {}.{}", from.point, to.point, to.on()),
-            Delivery::Unverified,
-        )
+        act.receipt = Some(receipt);
+        let headline = format!("Dragged from {} to {}.{}", from.point, to.point, to.on());
+        // A row or tab that is dragged is often made anew where it lands.
+        let is_carried = |it: &Element| it.node.role.is_item() || it.node.role == Role::Tab;
+        act.finish_on(from.element.filter(|it| !is_carried(it)), headline, Delivery::Unverified)
     }
 
     /// Turns the wheel over the target.

@@ -21,9 +21,11 @@ impl Act<'_> {
     /// Waits until the app has taken the input and gone quiet, but for what was animated before
     /// the input. False if it is still busy.
     pub(super) fn settle(&self) -> Result<bool> {
-        if !self.drain()? {
-            return Ok(false);
-        }
+        Ok(self.drain()? && self.await_quiet()?)
+    }
+
+    /// The same once the app has taken the input.
+    pub(super) fn await_quiet(&self) -> Result<bool> {
         self.await_default_button()?;
         let earliest = self.reacts_by.max(Instant::now() + self.event_delay);
         let mut limit = earliest + SETTLE_LIMIT;

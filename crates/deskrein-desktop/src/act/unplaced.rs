@@ -92,15 +92,16 @@ impl Act<'_> {
         let told = element.to_string();
         let (role, states) = (element.node.role, element.node.states);
         // A field's own action is that of Enter.
-        let route = if role == Role::TextBox || states.contains(States::EDITABLE) {
+        let (route, pressed) = if role == Role::TextBox || states.contains(States::EDITABLE) {
             self.focus_unplaced(element)?;
             self.permit.mark_sent();
-            "keyboard focus".into()
+            ("keyboard focus".into(), None)
         } else {
             let route = self.perform(&mut element, &like_a_click(role, states))?;
-            route.ok_or_else(|| no_point(&told))?
+            (route.ok_or_else(|| no_point(&told))?, Some(element))
         };
-        self.finish(
+        self.finish_on(
+            pressed,
             format!("Single left clicked without the pointer. Target: {told}. Route: {route}."),
             Delivery::Unverified,
         )

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use deskrein_core::backend::{Input, Keyboard, Layout, Windows};
+use deskrein_core::backend::{Input, Keyboard, Layout, Mark, Windows};
 use deskrein_core::{
     Button, Cancel, Direction, Error, Key, Point, Press, Result, Window, WindowId,
 };
@@ -60,6 +60,14 @@ impl Input for Guard {
         let point = self.check_pointer();
         self.0.pressed_at.lock().insert(point).clone()?;
         self.real().input.button(button, press, count)
+    }
+
+    fn answers_while_pressed(&self) -> bool {
+        self.real().input.answers_while_pressed()
+    }
+
+    fn mark_next(&self, window: &Window) -> Result<Option<Mark>> {
+        self.real().input.mark_next(window)
     }
 
     fn abandon(&self) {

@@ -171,6 +171,10 @@ impl Windows for Guard {
         self.survey()
     }
 
+    fn catch_up(&self) -> Result<()> {
+        self.real().windows.catch_up()
+    }
+
     fn knows_places(&self) -> bool {
         self.real().windows.knows_places()
     }

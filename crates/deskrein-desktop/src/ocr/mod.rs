@@ -59,6 +59,11 @@ fn surroundings(line: Rect) -> Rect {
     Rect::new(line.left - wide, line.top - high, line.right + wide, line.bottom + high)
 }
 
+/// Whether `node` is text that was found in the pixels.
+pub(crate) fn is_recognised(node: &Node) -> bool {
+    node.id.0.starts_with(PREFIX)
+}
+
 impl Desktop<'_> {
     /// The same desktop, with each window read from its pixels and not from its app.
     #[must_use]
@@ -68,7 +73,7 @@ impl Desktop<'_> {
 
     /// Where the pointer does not hide `node`, if that is a line in pictures that may show the pointer.
     pub(crate) fn clear_of(&self, node: &Node) -> Option<Point> {
-        let may_hide = node.id.0.starts_with(PREFIX) && self.backend.capture.may_show_pointer();
+        let may_hide = is_recognised(node) && self.backend.capture.may_show_pointer();
         let around = surroundings(node.bounds.filter(|_| may_hide)?);
         Some(Point::new(around.right, around.bottom))
     }

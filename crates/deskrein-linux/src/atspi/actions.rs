@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use deskrein_core::backend::{Action, Performed, WindowTree};
+use deskrein_core::backend::{Action, Performed, Uptake, WindowTree};
 use deskrein_core::{ElementId, Error, Node, Result, Role, States};
 use zbus::zvariant::Value;
 
@@ -35,11 +35,11 @@ impl Look {
     }
 
     /// Runs the first of the actions `names` that the element has.
-    fn do_named(&self, id: &ElementId, names: &[&str]) -> Result<bool> {
+    fn do_named(&self, id: &ElementId, names: &[&str]) -> Result<Option<Uptake>> {
         let offered = self.action_names(id)?;
         match names.iter().find_map(|name| offered.iter().position(|own| own == name)) {
-            Some(index) => self.peer.act(method(id, ACTION, "DoAction", &(index as i32))),
-            None => Ok(false),
+            Some(index) => self.peer.request(method(id, ACTION, "DoAction", &(index as i32))),
+            None => Ok(None),
         }
     }
 
@@ -56,21 +56,26 @@ impl Look {
     /// Chromium's action flips an option, which would leave a combo box with no choice at all.
     fn select_on_the_web(&mut self, option: &ElementId) -> Result<bool> {
         let selected = self.node(option)?.is_some_and(|option| option.is(States::SELECTED));
-        Ok(selected || self.do_named(option, CHOOSE)?)
+        Ok(selected || self.do_named(option, CHOOSE)?.is_some())
     }
 
     pub(super) fn perform_action(&mut self, node: &Node, action: &Action) -> Result<Performed> {
         let (id, toolkit) = (&node.id, self.toolkit);
+        let mut uptake = Uptake::Heard;
+        let mut press = |id: &ElementId, names| {
+            Ok::<_, Error>(self.do_named(id, names)?.inspect(|own| uptake = *own).is_some())
+        };
         let done = match action {
-            Action::Toggle => self.do_named(id, TOGGLE)?,
+            Action::Toggle => press(id, TOGGLE)?,
             // The action is on the button inside.
             Action::Invoke | Action::Expand(_)
                 if toolkit == Toolkit::Gtk4 && node.role == Role::ComboBox =>
             {
-                self.first_child(id)?.map_or(Ok(false), |button| self.do_named(&button, EXPAND))?
+                let button = self.first_child(id)?;
+                button.map_or(Ok(None), |button| self.do_named(&button, EXPAND))?.is_some()
             }
-            Action::Invoke => self.do_named(id, INVOKE)?,
-            Action::Expand(_) => self.do_named(id, EXPAND)?,
+            Action::Invoke => press(id, INVOKE)?,
+            Action::Expand(_) => press(id, EXPAND)?,
             Action::Select if toolkit == Toolkit::Chromium => self.select_on_the_web(id)?,
             Action::Choose(option) if toolkit == Toolkit::Chromium => {
                 self.select_on_the_web(option)?
@@ -124,6 +129,6 @@ impl Look {
                 "UNSUPPORTED_PATTERN: The app offers no such action on this element.",
             )
         };
-        done.then(|| Performed { route: "AT-SPI".into(), lag }).ok_or_else(unsupported)
+        done.then(|| Performed { route: "AT-SPI".into(), lag, uptake }).ok_or_else(unsupported)
     }
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
+use deskrein_core::backend::Uptake;
 use deskrein_core::{Cancel, Code, ElementId, Error, Result, Window, WindowKind};
 use parking_lot::Mutex;
 
@@ -231,6 +232,11 @@ impl Peer {
     /// GTK 3 runs the handler inside the call, and reads nothing more from that connection until a
     /// dialog that the handler opened has closed. So each action gets a connection of its own.
     pub fn act(&self, call: Call) -> Result<bool> {
+        Ok(self.request(call)?.is_some())
+    }
+
+    /// The same, with `None` for false.
+    pub fn request(&self, call: Call) -> Result<Option<Uptake>> {
         let calls = vec![call];
         let own = if self.are_own(&calls) { self.connect()? } else { None };
         let link = own.as_ref().unwrap_or(&self.bus.link);
@@ -244,12 +250,15 @@ impl Peer {
                     .as_ref()
                     .and_then(|reply| reply.header().error_name().map(ToString::to_string));
                 // This is what the bus says for an app that the action made quit.
-                let quit = name.is_some_and(|name| name.ends_with(".NoReply"));
-                Ok(quit || (answers[0].is_ok() && answers[0].value() != Some(false)))
+                if name.is_some_and(|name| name.ends_with(".NoReply")) {
+                    return Ok(Some(Uptake::Unanswered));
+                }
+                let heard = answers[0].is_ok() && answers[0].value() != Some(false);
+                Ok(heard.then_some(Uptake::Heard))
             }
-            Err(Failure::Silent) => Ok(true),
+            Err(Failure::Silent) => Ok(Some(Uptake::Heard)),
             // The app's own socket closes when it quits. If the bus does, the call may not have left.
-            Err(Failure::Closed(_)) if is_direct => Ok(true),
+            Err(Failure::Closed(_)) if is_direct => Ok(Some(Uptake::Unanswered)),
             Err(failure) => Err(self.failed(failure).after_sending()),
         }
     }

@@ -219,6 +219,10 @@ impl<M: Manager> Input for Virtual<M> {
         Ok(Box::new(typist))
     }
 
+    fn answers_while_pressed(&self) -> bool {
+        true
+    }
+
     fn drain(&self, window: &Window, until: Instant, cancel: &Cancel) -> Result<bool> {
         // The compositor may answer us before it has written to the app, but not twice.
         self.client.sync()?;

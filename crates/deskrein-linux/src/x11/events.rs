@@ -223,6 +223,16 @@ impl Events {
         })))
     }
 
+    /// The number for a ping, and what keeps its answer heard.
+    pub fn expect_answer(self: &Arc<Self>, signal: &Signal) -> Result<(u32, Subscription)> {
+        let answers = self.listen(Interest::Answers, signal)?;
+        Ok((self.next_ping.fetch_add(1, Ordering::Relaxed), answers))
+    }
+
+    pub fn is_answered(&self, number: u32) -> bool {
+        self.pongs.lock().contains(&number)
+    }
+
     /// Has `send` ping an app with the number that it is given, and waits for the answer or for
     /// `gone` to hold. False if `until` came first.
     pub fn ping(
@@ -233,8 +243,7 @@ impl Events {
         cancel: &Cancel,
     ) -> Result<bool> {
         let signal = Signal::default();
-        let _answers = self.listen(Interest::Answers, &signal)?;
-        let number = self.next_ping.fetch_add(1, Ordering::Relaxed);
+        let (number, _answers) = self.expect_answer(&signal)?;
         let mut seen = signal.count();
         if !send(number)? {
             return Ok(true);
@@ -242,7 +251,7 @@ impl Events {
         loop {
             let woken = signal.wait(seen, until, cancel)?;
             seen = signal.count();
-            if self.pongs.lock().contains(&number) || gone()? {
+            if self.is_answered(number) || gone()? {
                 return Ok(true);
             }
             if !woken || Instant::now() >= until {

@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use deskrein_core::backend::{self, Input, Keyboard, Windows};
+use deskrein_core::backend::{self, Input, Keyboard, Mark, Windows};
 use deskrein_core::{
-    Button, Cancel, Code, Direction, Error, Point, Press, Rect, Result, Window, WindowKind,
+    Button, Cancel, Code, Direction, Error, Point, Press, Rect, Result, Signal, Window, WindowKind,
 };
 use parking_lot::Mutex;
 use x11rb::CURRENT_TIME;
+use x11rb::connection::Connection;
 use x11rb::protocol::xinput::ConnectionExt as _;
 use x11rb::protocol::xproto::{
     BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, ConnectionExt, MOTION_NOTIFY_EVENT,
@@ -46,6 +47,10 @@ impl Server {
             let (x, y) = (at.x as i16, at.y as i16);
             self.conn.xtest_fake_input(kind, detail, CURRENT_TIME, self.root, x, y, 0).or_broken()
         };
+        if let Some((window, number)) = self.next_mark.lock().take() {
+            let ping = [self.atoms._NET_WM_PING, number, window, 0, 0];
+            self.post_to_app(window, ping)?.ignore_error();
+        }
         let sent: Vec<_> = events.into_iter().map(send).collect();
         self.announce(topic, [sender, 0, 0, 0, 0])?;
         sent.into_iter().try_for_each(|sent| sent?.check().or_broken())
@@ -94,16 +99,30 @@ impl Server {
         until: Instant,
         cancel: &Cancel,
     ) -> Result<Option<bool>> {
-        let protocol = self.atoms._NET_WM_PING;
-        let offers = || {
-            let offered = self.property(window, self.atoms.WM_PROTOCOLS)?.numbers()?;
-            Ok(offered.contains(&protocol).then_some(()))
-        };
-        if self.pingable.or_ask(window, offers)?.is_none() {
+        if !self.answers_pings(window)? {
             return Ok(None);
         }
-        let send = |number| self.tell_app(window, [protocol, number, window, 0, 0]);
+        let send = |number| self.tell_app(window, [self.atoms._NET_WM_PING, number, window, 0, 0]);
         self.events.ping(send, || Ok(!self.is_viewable(window)?), until, cancel).map(Some)
+    }
+
+    fn answers_pings(&self, window: u32) -> Result<bool> {
+        let offers = || {
+            let offered = self.property(window, self.atoms.WM_PROTOCOLS)?.numbers()?;
+            Ok(offered.contains(&self.atoms._NET_WM_PING).then_some(()))
+        };
+        Ok(self.pingable.or_ask(window, offers)?.is_some())
+    }
+
+    /// Waits until the answers to pings that the X server has by now have been heard. One of our own
+    /// takes the same way behind them.
+    fn hear_answers(&self) -> Result<()> {
+        let (atoms, until) = (&self.atoms, Instant::now() + MANAGER_PATIENCE);
+        let send = |number| {
+            self.announce(atoms.WM_PROTOCOLS, [atoms._NET_WM_PING, number, 0, 0, 0])?;
+            self.conn.flush().or_broken().map(|()| true)
+        };
+        self.events.ping(send, || Ok(false), until, &Cancel::default()).map(drop)
     }
 }
 
@@ -159,6 +178,26 @@ impl Input for X11 {
             Button::Right => 3,
         };
         self.press_button(number, press)
+    }
+
+    fn answers_while_pressed(&self) -> bool {
+        true
+    }
+
+    /// The mark is a ping, which a toolkit answers only for a window that it still has.
+    fn mark_next(&self, window: &Window) -> Result<Option<Mark>> {
+        let (window, x) = (window.id.0 as u32, self.clone());
+        if !self.answers_pings(window)? {
+            // A window that has just closed offers nothing either.
+            let is_open = self.is_viewable(window)?;
+            return Ok(if is_open { None } else { Some(Box::new(|| Ok(false))) });
+        }
+        let (number, answers) = self.events.expect_answer(&Signal::default())?;
+        *self.next_mark.lock() = Some((window, number));
+        Ok(Some(Box::new(move || {
+            let _answers = answers;
+            x.hear_answers().map(|()| x.events.is_answered(number))
+        })))
     }
 
     fn wheel(&self, direction: Direction) -> Result<()> {

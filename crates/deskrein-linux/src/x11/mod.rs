@@ -22,10 +22,11 @@ pub(crate) use capture::Screen;
 use deskrein_core::{Code, Error, Result};
 pub(crate) use keyboard::{symbol_of, symbol_of_key};
 pub(crate) use panel::X11Panel;
+use parking_lot::Mutex;
 pub(crate) use selection::XSelection;
 pub(crate) use surfaces::programs;
 use x11rb::connection::Connection;
-use x11rb::cookie::Cookie;
+use x11rb::cookie::{Cookie, VoidCookie};
 use x11rb::errors::{ConnectionError, ReplyError, ReplyOrIdError};
 use x11rb::protocol::xproto::{
     AtomEnum, ClientMessageEvent, ConnectionExt, EventMask, GetPropertyReply,
@@ -71,6 +72,8 @@ pub(crate) struct Server {
     /// Whether a window answers pings, and which top-level window the one with the focus is in.
     pingable: recent::Recent<()>,
     focus_top: recent::Recent<u32>,
+    /// The window and number of a ping that goes out together with the next event.
+    next_mark: Mutex<Option<(u32, u32)>>,
 }
 
 impl Deref for X11 {
@@ -163,7 +166,7 @@ impl X11 {
         let compositor = conn.intern_atom(false, format!("_NET_WM_CM_S{screen}").as_bytes());
         let (compositor, composite) =
             (compositor.or_broken()?.reply().or_broken()?.atom, OnceLock::new());
-        let (pingable, focus_top) = Default::default();
+        let (pingable, focus_top, next_mark) = Default::default();
         let server = Server {
             conn,
             screen,
@@ -174,6 +177,7 @@ impl X11 {
             composite,
             pingable,
             focus_top,
+            next_mark,
         };
         Ok(Self(Arc::new(server)))
     }
@@ -203,9 +207,12 @@ impl Server {
 
     /// Sends an ICCCM message to the app of `window`. False if the window has gone.
     fn tell_app(&self, window: u32, data: [u32; 5]) -> Result<bool> {
+        Ok(unless_gone(self.post_to_app(window, data)?.check())?.is_some())
+    }
+
+    fn post_to_app(&self, window: u32, data: [u32; 5]) -> Result<VoidCookie<'_, RustConnection>> {
         let message = ClientMessageEvent::new(32, window, self.atoms.WM_PROTOCOLS, data);
-        let sent = self.conn.send_event(false, window, EventMask::NO_EVENT, message).or_broken()?;
-        Ok(unless_gone(sent.check())?.is_some())
+        self.conn.send_event(false, window, EventMask::NO_EVENT, message).or_broken()
     }
 
     fn manager_supports(&self, feature: u32) -> Result<bool> {

@@ -332,6 +332,10 @@ impl Windows for X11 {
         Ok(found)
     }
 
+    fn catch_up(&self) -> Result<()> {
+        self.await_manager()
+    }
+
     fn at(&self, point: Point) -> Result<Option<WindowId>> {
         // This honours input shapes, so a click-through window is not what is at the point.
         let asked =

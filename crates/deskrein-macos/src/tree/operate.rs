@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use deskrein_core::backend::{Action, Document, Performed};
+use deskrein_core::backend::{Action, Document, Performed, Uptake};
 use deskrein_core::{Code, Error, Node, Result};
 use objc2_core_foundation::CFNumber;
 
@@ -20,7 +20,7 @@ const SELECTION: &str = "AXSelectedTextRange";
 
 pub fn performed(route: &str) -> Performed {
     let lag = if route == "AXPress" { PRESS_LAG } else { Duration::ZERO };
-    Performed { route: route.into(), lag }
+    Performed { route: route.into(), lag, uptake: Uptake::Taken }
 }
 
 fn is_in_row(element: &Element) -> Outcome<bool> {

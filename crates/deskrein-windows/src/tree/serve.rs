@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use deskrein_core::backend::{Action, Children, Hit, Performed, Span};
+use deskrein_core::backend::{Action, Children, Hit, Performed, Span, Uptake};
 use deskrein_core::{Code, ElementId, Error, Point, Result, States};
 use serde::Serialize;
 use windows::Win32::System::Threading::{GetCurrentProcess, PROCESS_SYNCHRONIZE, TerminateProcess};
@@ -175,5 +175,5 @@ fn perform(catalog: &mut Catalog<Reader>, id: &ElementId, action: &Action) -> Re
     }
     let none = || Error::unsupported("The app offers no way to do this through accessibility.");
     let route = catalog.source.perform(&target, action)?.ok_or_else(none)?;
-    Ok(Performed { route: route.into(), lag: Duration::ZERO })
+    Ok(Performed { route: route.into(), lag: Duration::ZERO, uptake: Uptake::Taken })
 }

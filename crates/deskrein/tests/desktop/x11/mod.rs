@@ -10,6 +10,7 @@ mod keyboard;
 mod launch;
 mod motion;
 mod private;
+mod races;
 mod real_apps;
 mod screens;
 mod shell;

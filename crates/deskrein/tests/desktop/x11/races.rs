@@ -1,0 +1,156 @@
+//! What changes after the server's last check, while its press is on the way.
+//!
+//! The window manager sees each press before the app does. Stopped, it holds the press back for as
+//! long as a test needs.
+
+use deskrein_lab::{Person, wait_until};
+
+use crate::stage::*;
+
+on_each_flavour!(a_press_that_meets_another_button_is_called_off: gtk3 gtk4 qt5);
+on_each_flavour!(a_click_on_a_replaced_or_disabled_control_is_not_called_done: gtk3 gtk4 qt5);
+on_each_flavour!(a_window_that_moves_under_a_press_gets_no_wrong_click: gtk3 gtk4 qt5);
+on_each_flavour!(a_window_that_closes_before_the_click_is_told_from_one_that_it_closes: gtk3 gtk4 qt5);
+on_each_flavour!(an_animated_press_that_never_reaches_its_handler_is_not_called_done: gtk4 qt5);
+on_each_flavour!(a_button_that_replaces_itself_needs_expect_to_be_sure: gtk3 gtk4 qt5);
+
+fn signal_manager(s: &Stage, signal: &str) {
+    let pid = s.desktop.run("xprop", &["-root", "_OPENBOX_PID"]).unwrap();
+    let pid = pid.split_whitespace().last().unwrap();
+    s.desktop.run("sh", &["-c", "kill -s \"$0\" \"$1\"", signal, pid]).unwrap();
+}
+
+/// Clicks `name`. `before` comes once the window manager has stopped, and `meanwhile` once the
+/// server has pressed.
+fn click_while(
+    s: &mut Stage,
+    name: &str,
+    before: impl FnOnce(&mut Stage),
+    meanwhile: impl FnOnce(&mut Stage),
+) -> Reply {
+    let (person, target) = (Person::new(&s.desktop), s.snapshot().ref_of(&format!("\"{name}\"")));
+    signal_manager(s, "STOP");
+    before(s);
+    let call = s.server.begin("Click", json!({"ref": target}));
+    wait_until("the press", || !person.held().is_empty());
+    meanwhile(s);
+    signal_manager(s, "CONT");
+    let reply = s.server.finish(call);
+    assert_eq!(person.held(), [""; 0]);
+    reply
+}
+
+fn replace(s: &mut Stage, old: &str, new: Value) {
+    let id = new["id"].as_str().unwrap().to_owned();
+    s.app.send(json!({"do": "remove", "id": old}));
+    s.app.send(json!({"do": "add", "window": "main", "control": new}));
+    wait_until("the new control to be laid out", || s.app.rect(&id)[2] > 1);
+}
+
+fn a_press_that_meets_another_button_is_called_off(s: &mut Stage) {
+    s.show(scenes::target());
+    let swap = |s: &mut Stage| replace(s, "target", scenes::button("delete", "Delete", [60, 60]));
+    let reply = click_while(s, "Target", |_| (), swap).fails("ACTION_FAILED");
+    reply.has("called off").has("button \"Delete\" is there now").delivery("delivery_uncertain");
+    s.ok("Click", json!({"name": "Other"}));
+    s.clicked_once("other");
+}
+
+fn a_click_on_a_replaced_or_disabled_control_is_not_called_done(s: &mut Stage) {
+    let pad = |id, left| scenes::control("canvas", id, "Pad", [left, 120, 100, 100], json!({}));
+    s.show(scenes::target());
+    s.app.send(json!({"do": "add", "window": "main", "control": pad("pad", 20)}));
+    wait_until("the canvas to be laid out", || s.app.rect("pad")[2] > 1);
+    let reply = click_while(s, "Pad", |_| (), |s| replace(s, "pad", pad("new", 200)));
+    // Qt gives the new canvas the id of the old one.
+    let why = if s.flavour.name == "qt5" { "it moved" } else { "replaced it" };
+    reply.ok().has("may have missed").has(why).delivery("delivery_uncertain");
+
+    let disable = |s: &mut Stage| {
+        s.app.send(json!({"do": "set", "id": "target", "enabled": false}));
+    };
+    let reply = click_while(s, "Target", |_| (), disable);
+    reply.ok().has("disabled it").delivery("delivery_uncertain");
+    s.app.expect_nothing();
+}
+
+fn a_window_that_moves_under_a_press_gets_no_wrong_click(s: &mut Stage) {
+    let field = scenes::control("textbox", "b", "Name", [170, 20, 120, 36], json!({}));
+    let row = vec![scenes::button("a", "Delete", [20, 20]), field];
+    s.show(vec![scenes::window("main", "Lab row", [60, 60, 320, 80], row)]);
+    let left = s.app.rect("main")[0];
+    // The window manager has the request first, and so moves the window before it passes the press on.
+    let ask_to_move = |s: &mut Stage| {
+        let then = json!([
+            {"do": "move", "id": "main", "at": [210, 60]},
+            {"do": "set", "id": "a", "name": "Erase"},
+        ]);
+        s.app.send(json!({"do": "after", "ms": 0, "then": then}));
+        s.ok("WaitFor", json!({"condition": "text_exists", "text": "Erase"}));
+    };
+    let reply = click_while(s, "Name", ask_to_move, |_| ());
+    assert!(s.app.rect("main")[0] > left + 140);
+    reply.fails("ACTION_FAILED").has("called off").has("\"Erase\" is there now");
+    s.ok("Type", json!({"name": "Name", "text": "a"}));
+    assert_eq!(s.app.state("b")["value"], "a");
+    assert_eq!(s.events("click"), Vec::<Value>::new());
+}
+
+fn a_window_that_closes_before_the_click_is_told_from_one_that_it_closes(s: &mut Stage) {
+    let close = || json!({"do": "close", "id": "main"});
+    s.show(scenes::target());
+    s.app.send(scenes::on_click("target", json!([close()])));
+    s.ok("Click", json!({"name": "Target"})).lacks("missed").delivery("delivered_unverified");
+    s.clicked_once("target");
+
+    s.show(scenes::canvas());
+    let reply = click_while(s, "Pad", |_| (), |s| drop(s.app.send(close())));
+    reply.ok().has("went away before").delivery("delivery_uncertain");
+    assert_eq!(s.events("down"), Vec::<Value>::new());
+}
+
+fn an_animated_press_that_never_reaches_its_handler_is_not_called_done(s: &mut Stage) {
+    // No event tells when the animation runs, so the removal comes ever later until it falls into it.
+    let mut delay = 0;
+    wait_until("a button to go during its animation", || {
+        s.app.send(json!({"do": "reset"}));
+        s.show(scenes::target());
+        let target = s.snapshot().ref_of("\"Target\"");
+        delay = delay % 600 + 40;
+        s.after(delay, json!({"do": "remove", "id": "target"}));
+        let reply = s.call("Invoke", json!({"ref": target, "observe": false, "wait_timeout": 0}));
+        wait_until("the removal", || s.app.state("target").is_null());
+        let lost = !reply.is_error && s.events("click").is_empty();
+        lost && reply.text.contains("went away before") && reply.text.contains("delivery_uncertain")
+    });
+}
+
+fn a_button_that_replaces_itself_needs_expect_to_be_sure(s: &mut Stage) {
+    let next = |n: u32| scenes::button(&format!("next{n}"), "Next", [20, 20]);
+    let status = scenes::control("text", "status", "Page 0", [20, 80, 120, 30], json!({}));
+    let rows =
+        ["a", "b"].into_iter().zip([20, 80]).map(|(id, y)| scenes::button(id, "Drop", [200, y]));
+    let controls = [next(0), status].into_iter().chain(rows).collect();
+    s.show(vec![scenes::window("main", "Lab pages", [60, 60, 340, 140], controls)]);
+    for n in 0..2 {
+        let id = format!("next{n}");
+        let turn = json!([
+            {"do": "remove", "id": id},
+            {"do": "add", "window": "main", "control": next(n + 1)},
+            {"do": "set", "id": "status", "name": format!("Page {}", n + 1)},
+        ]);
+        s.app.send(scenes::on_click(&id, turn));
+    }
+    s.ok("Click", json!({"name": "Next"})).has("Page 1").delivery("delivery_uncertain");
+    s.clicked_once("next0");
+    let sure = s.ok("Click", json!({"name": "Next", "expect": "Page 2"}));
+    sure.lacks("missed").delivery("delivered_unverified");
+    s.clicked_once("next1");
+
+    // The namesake in the other row is no successor.
+    s.app.send(scenes::on_click("a", json!([{"do": "remove", "id": "a"}])));
+    let found = s.ok("Find", json!({"name": "Drop"}));
+    let first = found.text.split_whitespace().find(|word| word.starts_with("@e")).unwrap();
+    s.ok("Click", json!({"ref": first})).lacks("missed").delivery("delivered_unverified");
+    s.clicked_once("a");
+}

@@ -13,17 +13,6 @@ const MODIFIERS: [&[&str]; 4] = [&[], &["ctrl"], &["shift"], &["ctrl", "shift"]]
 /// Some need Shift, and some are on no key of the layout.
 const WORDS: [&str; 6] = ["ab", "Zed", "x-Y", "q?", "é", "Ωж"];
 
-/// How an action reaches its app.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Route {
-    /// The pointer moves to the target, which is then checked for the last time.
-    Pointer,
-    /// Other real input.
-    Input,
-    /// The request names the element, so it cannot meet another.
-    Direct,
-}
-
 /// One action.
 pub struct Action {
     /// What it is counted as.
@@ -31,7 +20,6 @@ pub struct Action {
     pub tool: &'static str,
     pub arguments: Value,
     pub intent: Intent,
-    pub route: Route,
     /// How it names its target.
     pub by: &'static str,
     pub control: Control,
@@ -63,13 +51,13 @@ pub fn choose(app: &App, count: usize, rng: &mut Rng, ledger: &mut Ledger) -> Ve
 pub fn probe(app: &App) -> Action {
     let button = app.window.controls.iter().find(|control| control.kind == "button");
     let control = button.expect("a button").clone();
-    let (label, tool, route, mut arguments) = match app.is_page() {
-        true => ("Browser click", "Browser_Interact", Route::Direct, json!({"action": "click"})),
-        false => ("Click", "Click", Route::Pointer, json!({})),
+    let (label, tool, mut arguments) = match app.is_page() {
+        true => ("Browser click", "Browser_Interact", json!({"action": "click"})),
+        false => ("Click", "Click", json!({})),
     };
     let target = address(app, &control, "selector", "", &mut arguments);
     let intent = Intent { target, effect: Effect::Press };
-    Action { label, tool, arguments, intent, route, by: "selector", control }
+    Action { label, tool, arguments, intent, by: "selector", control }
 }
 
 /// Names `control` in `arguments`, and gives the [`Intent::target`] that goes with that.
@@ -89,46 +77,43 @@ fn address(app: &App, control: &Control, by: &str, prefix: &str, arguments: &mut
 }
 
 fn on(app: &App, control: Control, by: &'static str, rng: &mut Rng, serial: u64) -> Action {
-    use Route::*;
     let text = format!("{}{}", WORDS[rng.usize(..WORDS.len())], serial % 1000);
     let text = if control.value == text { text + "." } else { text };
     let held = MODIFIERS[rng.usize(..MODIFIERS.len())];
-    let (label, route, effect, mut arguments) = match (control.kind, app.is_page(), rng.u8(..6)) {
-        ("button", true, _) => ("Browser click", Direct, Effect::Press, json!({"action": "click"})),
+    let (label, effect, mut arguments) = match (control.kind, app.is_page(), rng.u8(..6)) {
+        ("button", true, _) => ("Browser click", Effect::Press, json!({"action": "click"})),
         ("checkbox", true, _) => {
             let value = (control.value != true).to_string();
-            ("Browser check", Direct, Effect::Flip, json!({"action": "check", "value": value}))
+            ("Browser check", Effect::Flip, json!({"action": "check", "value": value}))
         }
         (_, true, _) => {
             let arguments = json!({"action": "fill", "value": text});
-            ("Browser fill", Direct, Effect::Text(text), arguments)
+            ("Browser fill", Effect::Text(text), arguments)
         }
-        ("button", _, ..4) => ("Click", Pointer, Effect::Press, json!({})),
-        ("button", ..) => ("Invoke", Direct, Effect::Press, json!({})),
-        ("checkbox", _, ..2) => ("Click", Pointer, Effect::Flip, json!({})),
-        // GTK 4 offers no action for a check box.
-        ("checkbox", ..) if app.toolkit == "gtk4" => ("Toggle", Pointer, Effect::Flip, json!({})),
-        ("checkbox", ..) => ("Toggle", Direct, Effect::Flip, json!({})),
+        ("button", _, ..4) => ("Click", Effect::Press, json!({})),
+        ("button", ..) => ("Invoke", Effect::Press, json!({})),
+        ("checkbox", _, ..2) => ("Click", Effect::Flip, json!({})),
+        ("checkbox", ..) => ("Toggle", Effect::Flip, json!({})),
         ("textbox", _, ..4) => {
             let arguments = json!({"text": text, "clear": true});
-            ("Type", Pointer, Effect::Text(text), arguments)
+            ("Type", Effect::Text(text), arguments)
         }
-        ("textbox", ..) => ("SetValue", Direct, Effect::Text(text.clone()), json!({"value": text})),
+        ("textbox", ..) => ("SetValue", Effect::Text(text.clone()), json!({"value": text})),
         ("slider", ..) => {
             let number = (control.value.as_u64().unwrap_or(1) + rng.u64(..98)) % 100 + 1;
-            ("SetValue", Direct, Effect::Number(number), json!({"value": number.to_string()}))
+            ("SetValue", Effect::Number(number), json!({"value": number.to_string()}))
         }
         // GTK 4 cannot be asked to focus a control.
         (_, _, ..3) if app.toolkit != "gtk4" => {
             let key = ["k", "m", "f5"][rng.usize(..3)];
             let chord = [held, &[key]].concat().join("+");
-            ("Shortcut", Input, Effect::Key(key, held), json!({"shortcut": chord}))
+            ("Shortcut", Effect::Key(key, held), json!({"shortcut": chord}))
         }
-        (_, _, ..4) => ("Click", Pointer, Effect::Stroke(held), json!({"modifiers": held})),
+        (_, _, ..4) => ("Click", Effect::Stroke(held), json!({"modifiers": held})),
         _ => {
             let to =
                 json!({"drag": true, "modifiers": held, "name": "Save", "window": app.window.id});
-            ("Drag", Pointer, Effect::Stroke(held), to)
+            ("Drag", Effect::Stroke(held), to)
         }
     };
     let prefix = if label == "Drag" { "from_" } else { "" };
@@ -141,7 +126,7 @@ fn on(app: &App, control: Control, by: &'static str, rng: &mut Rng, serial: u64)
         arguments["observe"] = (rng.u8(..3) != 0).into();
         if label == "Drag" { "Move" } else { label }
     };
-    Action { label, tool, arguments, intent: Intent { target, effect }, route, by, control }
+    Action { label, tool, arguments, intent: Intent { target, effect }, by, control }
 }
 
 /// The call that makes `actions`: a `Batch` if there are several.
@@ -205,7 +190,7 @@ impl Ending {
         match (&self.code, self.claim) {
             (Some(code), _) => code,
             (None, Claim::Nothing) => "needless",
-            (None, Claim::Perhaps) => "uncertain",
+            (None, Claim::Perhaps) => super::tally::UNCERTAIN,
             (None, _) => super::tally::DONE,
         }
     }

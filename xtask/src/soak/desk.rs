@@ -12,10 +12,10 @@ use deskrein_lab::{
 };
 use fastrand::Rng;
 
-use super::actions::{self, Action, Ending, Route};
+use super::actions::{self, Action, Ending};
 use super::faults::{self, Fault};
 use super::footprint::Footprint;
-use super::judge::{self, Claim, Intent, Race, Verdict, Violation};
+use super::judge::{self, Claim, Intent, Violation};
 use super::page::Browser;
 use super::record::Record;
 use super::scene::{App, Ledger, SCREEN, Witness};
@@ -70,8 +70,6 @@ struct Exchange {
     reply: Option<Reply>,
     /// The fault, unless the answer came first.
     strike: Option<Strike>,
-    /// Whether the pointer moved only once the fault was complete.
-    moved_later: bool,
 }
 
 /// The fields are in the order in which they end.
@@ -258,7 +256,6 @@ impl<'a, 'b> Desk<'a, 'b> {
         let is = |strike: Option<Strike>, fault| strike.is_some_and(|it| it.fault == fault);
         let earlier = is(strike, Fault::Cancel).then(|| self.last_action()["call_id"].take());
         self.record.note(format!("> {tool} {arguments}"));
-        let (pointer, mut pointer_still) = (self.person.pointer(), true);
         let call = self.server.begin(tool, arguments);
         if let Some(during @ Strike { delay: Some(delay), fault, .. }) = strike {
             // The kills are too few to leave one out.
@@ -266,7 +263,6 @@ impl<'a, 'b> Desk<'a, 'b> {
                 strike = None;
             } else {
                 self.inflict(during)?;
-                pointer_still = self.person.pointer() == pointer;
             }
         }
         if let Some(earlier) = earlier.filter(|_| strike.is_some()) {
@@ -275,7 +271,7 @@ impl<'a, 'b> Desk<'a, 'b> {
             let last =
                 wait_for("a cancelled call to end", || Some(self.last_action()).filter(has_ended));
             self.record.note(format!("< {last}"));
-            return Ok(Exchange { reply: None, strike, moved_later: false });
+            return Ok(Exchange { reply: None, strike });
         }
         let frozen = strike.filter(|strike| strike.fault == Fault::Freeze).map(|strike| strike.app);
         if let Some(app) = frozen.filter(|_| self.rng.u8(..4) != 0) {
@@ -292,8 +288,7 @@ impl<'a, 'b> Desk<'a, 'b> {
         if reply.text.contains("code=INTERNAL") {
             self.record.violation(Violation::Internal, &self.server.stderr());
         }
-        let moved_later = pointer_still && self.person.pointer() != pointer;
-        Ok(Exchange { reply: Some(reply), strike, moved_later })
+        Ok(Exchange { reply: Some(reply), strike })
     }
 
     fn look(&mut self, app: usize, fault: Option<Fault>) -> Result<Option<Strike>> {
@@ -306,7 +301,7 @@ impl<'a, 'b> Desk<'a, 'b> {
         if fault != Some(Fault::Freeze) {
             self.apps[app].await_layout();
         }
-        let Exchange { reply, strike, .. } =
+        let Exchange { reply, strike } =
             self.exchange(look.tool, look.arguments.clone(), strike)?;
         let reply = reply.expect("a look is never cancelled");
         let outcome = reply.trailer("code").unwrap_or(if reply.is_error { "error" } else { DONE });
@@ -323,7 +318,7 @@ impl<'a, 'b> Desk<'a, 'b> {
         if let Err(difference) = checked {
             self.record.violation(Violation::Misread, &difference);
         }
-        self.settle_up(&[], Race::default());
+        self.settle_up(&[]);
         Ok(strike)
     }
 
@@ -334,14 +329,9 @@ impl<'a, 'b> Desk<'a, 'b> {
         actions: &[Action],
         strike: Option<Strike>,
     ) -> Result<(bool, Option<Strike>)> {
-        let may_race = |strike: &Strike| strike.delay.is_some() && strike.fault.rearranges();
-        // Where the pointer has to move to its target, the last check follows that move.
-        let must_move = matches!(actions, [only] if only.route == Route::Pointer)
-            && strike.is_some_and(|strike| may_race(&strike))
-            && !self.apps[app].has_at(actions[0].control.name, self.person.pointer());
         let (tool, arguments) = actions::request(actions);
         self.inflict_early(strike)?;
-        let Exchange { reply, strike, moved_later } = self.exchange(tool, arguments, strike)?;
+        let Exchange { reply, strike } = self.exchange(tool, arguments, strike)?;
         let mut endings = match &reply {
             Some(reply) => Ending::of_reply(reply, actions.len()),
             None => vec![Ending::of_record(&self.last_action())],
@@ -355,13 +345,6 @@ impl<'a, 'b> Desk<'a, 'b> {
         self.record.soak.actions.fetch_add(actions.len() as u64, Ordering::Relaxed);
         let all_done = endings.iter().all(|ending| ending.claim.is_done());
 
-        let sent = endings.iter().any(|ending| ending.claim != Claim::Nothing);
-        let late = strike.filter(|strike| may_race(strike) && sent && !(must_move && moved_later));
-        let race = late.map_or(Race::default(), |strike| {
-            let real = actions.iter().any(|action| action.route != Route::Direct);
-            Race { astray: real, lost: real || (strike.app == app && strike.fault != Fault::Move) }
-        });
-        self.record.tally.exposed += u64::from(race.lost);
         if strike.is_some_and(|strike| strike.fault == Fault::KillBrowser && strike.delay.is_some())
         {
             // The page's last reports may have died on their way out.
@@ -372,7 +355,7 @@ impl<'a, 'b> Desk<'a, 'b> {
         }
         let claims = endings.iter().map(|ending| ending.claim);
         let steps = Vec::from_iter(actions.iter().map(|action| action.intent.clone()).zip(claims));
-        self.settle_up(&steps, race);
+        self.settle_up(&steps);
         Ok((all_done, strike))
     }
 
@@ -388,14 +371,14 @@ impl<'a, 'b> Desk<'a, 'b> {
     }
 
     /// Hears every app, and judges the call that made `steps`.
-    fn settle_up(&mut self, steps: &[(Intent, Claim)], race: Race) {
+    fn settle_up(&mut self, steps: &[(Intent, Claim)]) {
         let mut events = Vec::new();
         let mut hear =
             |events: &mut Vec<Value>| events.extend(self.apps.iter_mut().flat_map(App::events));
-        if race.lost || steps.iter().any(|(_, claim)| *claim == Claim::Perhaps) {
+        if steps.iter().any(|(_, claim)| *claim == Claim::Perhaps) {
             std::thread::sleep(STRAGGLERS);
         }
-        within(if race.lost { STRAGGLERS } else { GRACE }, || {
+        within(GRACE, || {
             hear(&mut events);
             !judge::is_owed(steps, &events)
         });
@@ -405,14 +388,8 @@ impl<'a, 'b> Desk<'a, 'b> {
         if !within(GRACE, || self.person.held().is_empty()) {
             self.record.violation(Violation::LeftDown, &self.person.held().join(", "));
         }
-        match judge::judge(steps, &events, race) {
-            Verdict::Sound => return,
-            Verdict::Raced(violation) => {
-                self.record.note(format!("RACE {violation:?}"));
-                self.record.tally.races.push(violation);
-            }
-            Verdict::Broken(violation) => self.record.violation(violation, &format!("{steps:?}")),
-        }
+        let Some(violation) = judge::judge(steps, &events) else { return };
+        self.record.violation(violation, &format!("{steps:?}"));
         // Stray input may have closed or minimised a window.
         for app in self.apps.iter_mut().filter(|app| !app.is_dead()) {
             app.reopen(&mut self.rng, &mut self.ledger);

@@ -68,7 +68,7 @@ impl Fault {
         }
     }
 
-    /// Whether it changes what input that is on its way will meet.
+    /// Whether it changes what a look at the app will find.
     pub fn rearranges(self) -> bool {
         matches!(self, Self::Rebuild | Self::Move | Self::Reopen | Self::Disable | Self::KillApp)
     }

@@ -109,15 +109,6 @@ impl Claim {
     }
 }
 
-/// What no server could have prevented, since a fault may have come after its last check.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Race {
-    /// Input that was on its way may have met another control.
-    pub astray: bool,
-    /// Input that was on its way may have met nothing.
-    pub lost: bool,
-}
-
 /// A promise that the server broke.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Violation {
@@ -148,14 +139,6 @@ impl Violation {
     ];
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Sound,
-    /// It would be this violation, but for the [`Race`].
-    Raced(Violation),
-    Broken(Violation),
-}
-
 /// Whether an action that is said to be done has yet to show in `events`.
 pub fn is_owed(steps: &[(Intent, Claim)], events: &[Value]) -> bool {
     let lacks = |intent: &Intent| matches!(intent.got(events), Got::Nothing | Got::Part);
@@ -163,30 +146,18 @@ pub fn is_owed(steps: &[(Intent, Claim)], events: &[Value]) -> bool {
 }
 
 /// Judges the actions of one call, which have different targets, by all that the apps reported.
-pub fn judge(steps: &[(Intent, Claim)], events: &[Value], race: Race) -> Verdict {
-    // Each finding, and whether the race explains it.
-    let mut findings = Vec::new();
+pub fn judge(steps: &[(Intent, Claim)], events: &[Value]) -> Option<Violation> {
     if events.iter().any(|event| !steps.iter().any(|(intent, _)| intent.covers(event))) {
-        let sent = steps.iter().any(|(_, claim)| *claim != Claim::Nothing);
-        findings.push((Violation::WrongTarget, race.astray && sent));
+        return Some(Violation::WrongTarget);
     }
-    for (intent, claim) in steps {
-        findings.extend(match (intent.got(events), claim) {
-            (Got::Nothing, Claim::Nothing) => None,
-            (_, Claim::Nothing) => Some((Violation::FalseRefusal, false)),
-            (Got::Other, _) => {
-                Some((Violation::WrongInput, race.astray && *claim != Claim::Verified))
-            }
-            (Got::Whole, _) | (_, Claim::Perhaps) => None,
-            (_, Claim::Sent) => Some((Violation::FalseDone, race.lost)),
-            (_, Claim::Verified) => Some((Violation::FalseDone, false)),
-        });
-    }
-    match findings.into_iter().min_by_key(|&(violation, raced)| (raced, violation)) {
-        None => Verdict::Sound,
-        Some((violation, true)) => Verdict::Raced(violation),
-        Some((violation, false)) => Verdict::Broken(violation),
-    }
+    let finding = |(intent, claim): &(Intent, Claim)| match (intent.got(events), claim) {
+        (Got::Nothing, Claim::Nothing) => None,
+        (_, Claim::Nothing) => Some(Violation::FalseRefusal),
+        (Got::Other, _) => Some(Violation::WrongInput),
+        (Got::Whole, _) | (_, Claim::Perhaps) => None,
+        (_, Claim::Sent | Claim::Verified) => Some(Violation::FalseDone),
+    };
+    steps.iter().filter_map(finding).min()
 }
 
 #[cfg(test)]
@@ -194,83 +165,78 @@ mod tests {
     use deskrein_lab::json;
 
     use super::Claim::*;
-    use super::Verdict::*;
     use super::Violation::*;
     use super::*;
-
-    const LATE: Race = Race { astray: true, lost: true };
 
     fn click(id: &str) -> Value {
         json!({"event": "click", "id": id})
     }
 
-    fn verdict(effect: Effect, claim: Claim, events: &[Value], race: Race) -> Verdict {
-        judge(&[(Intent { target: "w1.Save.2.".into(), effect }, claim)], events, race)
-    }
-
-    fn calm(effect: Effect, claim: Claim, events: &[Value]) -> Verdict {
-        verdict(effect, claim, events, Race::default())
+    fn verdict(effect: Effect, claim: Claim, events: &[Value]) -> Option<Violation> {
+        judge(&[(Intent { target: "w1.Save.2.".into(), effect }, claim)], events)
     }
 
     #[test]
     fn a_click_must_arrive_once_and_as_it_was_reported() {
         let one = [click("w1.Save.2.")];
         for (claim, without, with) in [
-            (Nothing, Sound, Broken(FalseRefusal)),
-            (Perhaps, Sound, Sound),
-            (Sent, Broken(FalseDone), Sound),
-            (Verified, Broken(FalseDone), Sound),
+            (Nothing, None, Some(FalseRefusal)),
+            (Perhaps, None, None),
+            (Sent, Some(FalseDone), None),
+            (Verified, Some(FalseDone), None),
         ] {
-            assert_eq!(calm(Effect::Press, claim, &[]), without, "{claim:?}");
-            assert_eq!(calm(Effect::Press, claim, &one), with, "{claim:?}");
+            assert_eq!(verdict(Effect::Press, claim, &[]), without, "{claim:?}");
+            assert_eq!(verdict(Effect::Press, claim, &one), with, "{claim:?}");
         }
         let twice = [click("w1.Save.2."), click("w1.Save.2.")];
-        assert_eq!(calm(Effect::Press, Perhaps, &twice), Broken(WrongInput));
+        assert_eq!(verdict(Effect::Press, Perhaps, &twice), Some(WrongInput));
     }
 
     #[test]
     fn a_successor_of_the_same_name_is_a_wrong_target_for_a_ref_alone() {
         let successor = [click("w1.Save.21.")];
-        assert_eq!(calm(Effect::Press, Sent, &successor), Broken(WrongTarget));
+        assert_eq!(verdict(Effect::Press, Sent, &successor), Some(WrongTarget));
         let by_name = [(Intent { target: "w1.Save.".into(), effect: Effect::Press }, Sent)];
-        assert_eq!(judge(&by_name, &successor, Race::default()), Sound);
-        assert_eq!(judge(&by_name, &[click("w11.Save.3.")], Race::default()), Broken(WrongTarget));
-        assert_eq!(judge(&[], &successor, LATE), Broken(WrongTarget));
+        assert_eq!(judge(&by_name, &successor), None);
+        assert_eq!(judge(&by_name, &[click("w11.Save.3.")]), Some(WrongTarget));
+        assert_eq!(judge(&[], &successor), Some(WrongTarget));
     }
 
     #[test]
     fn text_must_be_whole_and_exact() {
         let typed = |claim, values: &[&str]| {
             let change = |value| json!({"event": "change", "id": "w1.Save.2.", "value": value});
-            calm(Effect::Text("Ab".into()), claim, &Vec::from_iter(values.iter().map(change)))
+            verdict(Effect::Text("Ab".into()), claim, &Vec::from_iter(values.iter().map(change)))
         };
-        assert_eq!(typed(Verified, &["", "A", "Ab"]), Sound);
-        assert_eq!(typed(Perhaps, &["A"]), Sound);
-        assert_eq!(typed(Sent, &["A"]), Broken(FalseDone));
-        assert_eq!(typed(Perhaps, &["a"]), Broken(WrongInput));
-        assert_eq!(typed(Nothing, &[""]), Broken(FalseRefusal));
+        assert_eq!(typed(Verified, &["", "A", "Ab"]), None);
+        assert_eq!(typed(Perhaps, &["A"]), None);
+        assert_eq!(typed(Sent, &["A"]), Some(FalseDone));
+        assert_eq!(typed(Perhaps, &["a"]), Some(WrongInput));
+        assert_eq!(typed(Nothing, &[""]), Some(FalseRefusal));
     }
 
     #[test]
     fn modifiers_count() {
         let event = |kind, held: &[&str]| json!({"event": kind, "id": "w1.Save.2.", "key": "k", "modifiers": held});
         let (drag, key) = (|| Effect::Stroke(&["ctrl"]), || Effect::Key("k", &["ctrl"]));
-        assert_eq!(calm(drag(), Sent, &[event("down", &["ctrl"]), event("up", &["ctrl"])]), Sound);
-        assert_eq!(calm(drag(), Sent, &[event("down", &["ctrl"])]), Broken(FalseDone));
-        assert_eq!(calm(drag(), Sent, &[event("down", &[]), event("up", &[])]), Broken(WrongInput));
-        assert_eq!(calm(key(), Sent, &[event("key", &["ctrl"])]), Sound);
-        assert_eq!(calm(key(), Sent, &[event("key", &["ctrl", "shift"])]), Broken(WrongInput));
+        assert_eq!(
+            verdict(drag(), Sent, &[event("down", &["ctrl"]), event("up", &["ctrl"])]),
+            None
+        );
+        assert_eq!(verdict(drag(), Sent, &[event("down", &["ctrl"])]), Some(FalseDone));
+        assert_eq!(
+            verdict(drag(), Sent, &[event("down", &[]), event("up", &[])]),
+            Some(WrongInput)
+        );
+        assert_eq!(verdict(key(), Sent, &[event("key", &["ctrl"])]), None);
+        assert_eq!(verdict(key(), Sent, &[event("key", &["ctrl", "shift"])]), Some(WrongInput));
     }
 
     #[test]
-    fn a_race_excuses_neither_a_read_back_nor_a_refusal() {
-        let other = [click("w1.Send.3.")];
-        assert_eq!(verdict(Effect::Press, Sent, &other, LATE), Raced(WrongTarget));
-        assert_eq!(verdict(Effect::Press, Sent, &[], LATE), Raced(FalseDone));
-        assert_eq!(verdict(Effect::Press, Verified, &other, LATE), Broken(FalseDone));
-        assert_eq!(verdict(Effect::Press, Nothing, &other, LATE), Broken(WrongTarget));
-        let direct = Race { astray: false, lost: true };
-        assert_eq!(verdict(Effect::Press, Sent, &other, direct), Broken(WrongTarget));
+    fn no_claim_excuses_input_on_another_control() {
+        for claim in [Nothing, Perhaps, Sent, Verified] {
+            assert_eq!(verdict(Effect::Press, claim, &[click("w1.Send.3.")]), Some(WrongTarget));
+        }
     }
 
     #[test]

@@ -246,14 +246,4 @@ impl App {
         self.witness = Witness::Dead(events);
         self.retire(ledger, |_| true);
     }
-
-    /// Whether the control with this name is at a point of the screen.
-    pub fn has_at(&mut self, name: &str, [x, y]: [i64; 2]) -> bool {
-        let control = self.window.controls.iter().find(|control| control.name == name);
-        let (Witness::Fixture(fixture), Some(control)) = (&mut self.witness, control) else {
-            return false;
-        };
-        let [left, top, width, height] = fixture.rect(&control.id);
-        (left..=left + width).contains(&x) && (top..=top + height).contains(&y)
-    }
 }

@@ -8,6 +8,8 @@ use super::judge::Violation;
 
 /// The outcome of a call that succeeded.
 pub const DONE: &str = "done";
+/// The outcome of a call that succeeded, but could not say that its input arrived.
+pub const UNCERTAIN: &str = "uncertain";
 /// The table that holds only calls with no fault and a live target.
 pub const UNDISTURBED: &str = "Calls with no fault and a live target";
 /// Of those, this many in 100 must be done. The rest may have a window on top of their target.
@@ -22,10 +24,6 @@ pub struct Tally {
     /// Counts by table, row and outcome.
     tables: BTreeMap<&'static str, BTreeMap<String, Row>>,
     pub violations: Vec<Violation>,
-    /// What would be violations, had the fault not come after the server's last check.
-    pub races: Vec<Violation>,
-    /// How many calls had such a fault.
-    pub exposed: u64,
     pub footprints: Vec<(String, Footprint)>,
 }
 
@@ -47,18 +45,20 @@ impl Tally {
             }
         }
         self.violations.extend(other.violations);
-        self.races.extend(other.races);
-        self.exposed += other.exposed;
         self.footprints.extend(other.footprints);
     }
 
-    /// Why the run fails. A server that refuses everything breaks no promise, and fails here.
+    /// Why the run fails. A server that refuses or doubts everything breaks no promise, and fails here.
     pub fn failures(&self) -> Vec<String> {
         let mut failures = Vec::new();
         if !self.violations.is_empty() {
             failures.push(format!("{} violations", self.violations.len()));
         }
         let rows = self.tables.get(UNDISTURBED).into_iter().flatten();
+        let doubted: u64 = rows.clone().filter_map(|(_, row)| row.get(UNCERTAIN)).sum();
+        if doubted > 0 {
+            failures.push(format!("{doubted} undisturbed calls were uncertain"));
+        }
         let share = |row: &Row| (row.get(DONE).copied().unwrap_or(0), row.values().sum::<u64>());
         let mut shares = Vec::from_iter(rows.map(|(name, row)| (name.as_str(), share(row))));
         let all = shares.iter().fold((0, 0), |sum, (_, row)| (sum.0 + row.0, sum.1 + row.1));
@@ -94,20 +94,10 @@ impl fmt::Display for Tally {
         for (process, footprint) in &self.footprints {
             writeln!(f, "  {process:<12}{footprint}")?;
         }
-        let count = |all: &[Violation], kind| all.iter().filter(|other| **other == kind).count();
-        writeln!(
-            f,
-            "\nRaces, in {} calls with a fault that may have come after the last check",
-            self.exposed
-        )?;
-        for (kind, text) in &Violation::ALL[..3] {
-            writeln!(f, "  {:>6}  {text}", count(&self.races, *kind))?;
-        }
+        let count = |kind| self.violations.iter().filter(|other| **other == kind).count();
         writeln!(f, "\nViolations")?;
         let mut all = Violation::ALL.iter();
-        all.try_for_each(|(kind, text)| {
-            writeln!(f, "  {:>6}  {text}", count(&self.violations, *kind))
-        })
+        all.try_for_each(|(kind, text)| writeln!(f, "  {:>6}  {text}", count(*kind)))
     }
 }
 
@@ -116,7 +106,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_run_fails_if_it_did_nothing_or_one_kind_of_call_was_mostly_refused() {
+    fn a_run_fails_if_it_did_nothing_doubted_without_cause_or_mostly_refused_one_kind_of_call() {
         let mut tally = Tally::default();
         assert_eq!(tally.failures().len(), 1);
         (0..200).for_each(|_| tally.count(UNDISTURBED, "Click", DONE));
@@ -125,5 +115,7 @@ mod tests {
         assert_eq!(tally.failures(), ["only 0 of 20 undisturbed calls of Type were done"]);
         tally.violations.push(Violation::LeftDown);
         assert_eq!(tally.failures().len(), 2);
+        tally.count(UNDISTURBED, "Click", UNCERTAIN);
+        assert!(tally.failures().contains(&"1 undisturbed calls were uncertain".into()));
     }
 }

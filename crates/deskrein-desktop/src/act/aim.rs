@@ -23,12 +23,22 @@ pub(super) struct Aim {
     pub element: Option<Element>,
     /// The top-level window that was at the point when it was checked.
     top: Option<deskrein_core::WindowId>,
+    /// The count of [`Act::rearranged`] before the windows were last checked.
+    rearranged: u64,
 }
 
 impl Aim {
     /// ` Target: button "OK" @e4.`, or nothing for a bare point.
     pub fn on(&self) -> String {
         self.element.as_ref().map(|element| format!(" Target: {element}.")).unwrap_or_default()
+    }
+
+    fn evaded(&self) -> Error {
+        let what = match &self.element {
+            Some(it) => format!("{it} moved, changed or was covered as the pointer reached it"),
+            None => format!("Another window came over {} meanwhile", self.point),
+        };
+        Error::new(Code::ElementNotActionable, format!("{what}. Nothing was clicked."))
     }
 }
 
@@ -50,7 +60,8 @@ impl Act<'_> {
     }
 
     pub(super) fn aim_at(&self, point: Point, element: Option<Element>) -> Result<Aim> {
-        Ok(Aim { point, element, top: self.desktop.backend.windows.at(point)? })
+        let rearranged = self.rearranged.count();
+        Ok(Aim { point, element, rearranged, top: self.desktop.backend.windows.at(point)? })
     }
 
     fn aim_at_loc(&mut self, loc: Loc) -> Result<Aim> {
@@ -82,16 +93,7 @@ impl Act<'_> {
 
     /// Fails if, now that the pointer has arrived, something else is under it: hovering opens things.
     pub(super) fn confirm(&self, aim: &mut Aim) -> Result<()> {
-        let Some(element) = &mut aim.element else {
-            let message =
-                format!("Another window came over {} meanwhile. Nothing was clicked.", aim.point);
-            let same_window = self.desktop.backend.windows.at(aim.point)? == aim.top;
-            return if same_window {
-                Ok(())
-            } else {
-                Err(Error::new(Code::ElementNotActionable, message))
-            };
-        };
+        let Some(element) = &mut aim.element else { return self.check_windows(aim) };
         // Leaving a menu could close it, and text that was recognised in the pixels is in view.
         if !drops_down(element)
             && self.desktop.clear_of(&element.node).is_none()
@@ -111,16 +113,25 @@ impl Act<'_> {
                 && (was.is(States::DISABLED) || !now.is(States::DISABLED))
                 && (was.visibility != Visibility::Shown || now.visibility == Visibility::Shown)
         });
-        self.desktop.backend.windows.catch_up()?;
-        let stays = !outlasts_input(element) || !has_moved(&element.window, &self.desktop.stack()?);
+        if arrived && in_place { self.check_windows(aim) } else { Err(aim.evaded()) }
+    }
+
+    /// Fails if another window is at the point, or the element's own has moved.
+    fn check_windows(&self, aim: &mut Aim) -> Result<()> {
+        aim.rearranged = self.rearranged.count();
+        let stays = match aim.element.as_ref().filter(|it| outlasts_input(it)) {
+            Some(element) => !has_moved(&element.window, &self.desktop.stack()?),
+            None => true,
+        };
         let same_window = self.desktop.backend.windows.at(aim.point)? == aim.top;
-        if arrived && in_place && stays && same_window {
-            return Ok(());
-        }
-        let message = format!(
-            "{element} moved, changed or was covered as the pointer reached it. Nothing was clicked."
-        );
-        Err(Error::new(Code::ElementNotActionable, message))
+        if stays && same_window { Ok(()) } else { Err(aim.evaded()) }
+    }
+
+    /// Comes right before the press. A window manager may have a move in hand that it would make
+    /// first. If no window has stirred, nothing more is asked, so that no new move has time to come.
+    pub(super) fn check_last(&self, aim: &mut Aim) -> Result<()> {
+        self.desktop.backend.windows.catch_up()?;
+        if self.rearranged.count() == aim.rearranged { Ok(()) } else { self.check_windows(aim) }
     }
 
     /// The first of a few points of `element` at which the pointer reaches it.

@@ -84,14 +84,28 @@ impl<'a> Hands<'a> {
         self.keyboard()?.key(key, Press::Down)
     }
 
-    pub fn hold_button(&mut self, button: Button, count: u8) -> Result<()> {
-        self.sending()?;
+    /// Puts `button` down, if `check` passes once there is leave for that.
+    pub fn hold_button(
+        &mut self,
+        button: Button,
+        check: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        self.permit.before_event()?;
+        check()?;
+        self.permit.check()?;
+        self.permit.mark_sent();
+        self.put_button_down(button, 1)
+    }
+
+    fn put_button_down(&mut self, button: Button, count: u8) -> Result<()> {
         self.held.push(Held::Button(button, count));
         self.input.button(button, Press::Down, count)
     }
 
-    pub fn click(&mut self, button: Button, count: u8) -> Result<()> {
-        self.hold_button(button, count)?;
+    /// The second or third click in a row.
+    pub fn click_again(&mut self, button: Button, count: u8) -> Result<()> {
+        self.sending()?;
+        self.put_button_down(button, count)?;
         self.release_last()
     }
 

@@ -91,6 +91,8 @@ pub(crate) struct Act<'a> {
     manner: &'a Manner,
     /// Raised by the windows and by the apps in `watched`.
     signal: Signal,
+    /// Raised by the windows alone.
+    rearranged: Signal,
     watched: Vec<(Option<u32>, Subscription)>,
     before: Option<Before>,
     /// The window that got the last input.
@@ -110,13 +112,15 @@ pub(crate) struct Act<'a> {
 
 impl<'a> Act<'a> {
     pub fn new(desktop: Desktop<'a>, permit: &'a dyn Permit, manner: &'a Manner) -> Result<Self> {
-        let signal = Signal::default();
-        let watched = vec![(None, desktop.backend.windows.watch(&signal)?)];
+        let (signal, rearranged) = (Signal::default(), Signal::default());
+        let watch = |signal| Ok::<_, Error>((None, desktop.backend.windows.watch(signal)?));
+        let watched = vec![watch(&signal)?, watch(&rearranged)?];
         Ok(Self {
             desktop,
             permit,
             manner,
             signal,
+            rearranged,
             watched,
             before: None,
             window: None,

@@ -86,19 +86,17 @@ impl Act<'_> {
         hands.prepare(modifiers)?;
         self.arrive(&mut hands, aim)?;
         hands.hold_keys(modifiers)?;
-        let mut receipt = Receipt::of(Means::Click(aim.point));
-        match aim.element.as_mut() {
+        hands.hold_button(button, || self.check_last(aim))?;
+        // A wait would break up a double click, and other buttons act on the press.
+        let mut receipt = match aim.element.as_mut() {
             Some(element) if (button, clicks) == (Button::Left, 1) => {
-                hands.hold_button(button, 1)?;
-                receipt = self.check_press(&mut hands, element, aim.point)?;
-                receipt.mark = hands.mark()?;
-                hands.release_last()?;
+                self.check_press(&mut hands, element, aim.point)?
             }
-            _ => {
-                receipt.mark = hands.mark()?;
-                (1..=clicks).try_for_each(|count| hands.click(button, count))?;
-            }
-        }
+            _ => Receipt::of(Means::Click(aim.point)),
+        };
+        receipt.mark = hands.mark()?;
+        hands.release_last()?;
+        (2..=clicks).try_for_each(|count| hands.click_again(button, count))?;
         self.receipt = Some(receipt);
         *self.desktop.screen.last_click.lock() = Some((Instant::now(), aim.point));
         hands.let_go()
@@ -274,7 +272,7 @@ impl Desktop<'_> {
         hands.approach(from.point)?;
         act.confirm(&mut from)?;
         hands.hold_keys(&request.modifiers)?;
-        hands.hold_button(request.button, 1)?;
+        hands.hold_button(request.button, || act.check_last(&mut from))?;
         *self.screen.last_click.lock() = Some((Instant::now(), from.point));
         let mut receipt = Receipt::of(Means::Drag);
         if let Some(element) = from.element.as_ref() {

@@ -2,23 +2,24 @@
 //! selected, so an idle server is never woken.
 
 use std::collections::VecDeque;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Instant;
 
 use deskrein_core::backend::{Listeners, Subscription};
-use deskrein_core::{Cancel, Result, Signal};
+use deskrein_core::{Cancel, Error, Result, Signal};
 use parking_lot::Mutex;
+use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
 use x11rb::connection::Connection;
 use x11rb::protocol::Event;
 use x11rb::protocol::damage::{ConnectionExt as _, ReportLevel};
 use x11rb::protocol::xproto::{
     AtomEnum, ChangeWindowAttributesAux, ConnectionExt, CreateWindowAux, EventMask, WindowClass,
 };
-use x11rb::rust_connection::RustConnection;
 use x11rb::wrapper::ConnectionExt as _;
 
-use super::{ANNOUNCEMENTS, Atoms, OrBroken, is_overlay};
+use super::{ANNOUNCEMENTS, Atoms, OrBroken, XConnection, is_overlay};
 
 #[derive(PartialEq)]
 enum Interest {
@@ -35,7 +36,9 @@ struct Selected {
 }
 
 pub(super) struct Events {
-    conn: RustConnection,
+    conn: XConnection,
+    /// Wakes the thread for events that another has read from the socket along with an answer.
+    bell: OwnedFd,
     root: u32,
     atoms: Atoms,
     listeners: Listeners<Interest>,
@@ -50,7 +53,7 @@ pub(super) struct Events {
 }
 
 impl Events {
-    pub fn start(conn: RustConnection, root: u32, atoms: Atoms) -> Result<Arc<Self>> {
+    pub fn start(conn: XConnection, root: u32, atoms: Atoms) -> Result<Arc<Self>> {
         let probe = conn.generate_id().or_broken()?;
         let watched = CreateWindowAux::new().event_mask(EventMask::PROPERTY_CHANGE);
         let made = conn.create_window(
@@ -67,8 +70,11 @@ impl Events {
             &watched,
         );
         made.or_broken()?.check().or_broken()?;
+        let bell = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)
+            .map_err(|cause| Error::io("listen to the X server", &cause.into()))?;
         let events = Arc::new(Self {
             conn,
+            bell,
             root,
             atoms,
             listeners: Listeners::default(),
@@ -82,12 +88,33 @@ impl Events {
         });
         let own = events.clone();
         std::thread::spawn(move || {
-            while let Ok(event) = own.conn.wait_for_event() {
+            while let Ok(event) = own.next() {
                 own.handle(&event);
             }
             own.listeners.raise(|_| true);
         });
         Ok(events)
+    }
+
+    /// Waits outside the connection, whose own waits are for answers and have a deadline.
+    fn next(&self) -> Result<Event> {
+        loop {
+            if let Some(event) = self.conn.poll_for_event().or_broken()? {
+                return Ok(event);
+            }
+            let sources = [self.conn.stream().as_fd(), self.bell.as_fd()];
+            let mut sources = sources.map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN));
+            if poll(&mut sources, None).is_ok() && !sources[1].revents().is_empty() {
+                let _ = rustix::io::read(&self.bell, &mut [0; 8]);
+            }
+        }
+    }
+
+    /// Runs `asking`, which awaits answers on this connection.
+    fn ask<T>(&self, asking: impl FnOnce() -> T) -> T {
+        let answer = asking();
+        let _ = rustix::io::write(&self.bell, &1u64.to_ne_bytes());
+        answer
     }
 
     fn handle(&self, event: &Event) {
@@ -163,7 +190,7 @@ impl Events {
         set(self.root, structure | EventMask::PROPERTY_CHANGE | ANNOUNCEMENTS)?;
         let list = self.atoms._NET_CLIENT_LIST_STACKING;
         let asked = self.conn.get_property(false, self.root, list, AtomEnum::WINDOW, 0, 1 << 16);
-        let clients = super::Property(asked.or_broken()?).numbers()?;
+        let clients = self.ask(|| super::Property(asked.or_broken()?).numbers())?;
         let mut new = clients.iter().filter(|client| !selected.clients.contains(client));
         new.try_for_each(|&client| set(client, EventMask::PROPERTY_CHANGE))?;
         selected.clients = clients;
@@ -198,7 +225,8 @@ impl Events {
         sources: &[u32],
         signal: &Signal,
     ) -> Result<Option<Subscription>> {
-        if !self.conn.damage_query_version(1, 1).is_ok_and(|version| version.reply().is_ok()) {
+        let version = || self.conn.damage_query_version(1, 1).is_ok_and(|it| it.reply().is_ok());
+        if !self.ask(version) {
             return Ok(None);
         }
         // The last watch may have ended in the middle of a capture.
@@ -213,7 +241,7 @@ impl Events {
                 .or_broken()?
                 .ignore_error();
         }
-        self.conn.sync().or_broken()?;
+        self.ask(|| self.conn.sync()).or_broken()?;
         Ok(Some(Subscription::new(move || {
             drop(listening);
             for damage in damages {

@@ -70,8 +70,8 @@ impl Server {
         Ok(())
     }
 
-    fn press_button(&self, meaning: u8, press: Press) -> Result<()> {
-        // A left-handed setting swaps buttons, on our device or on the core pointer behind it.
+    /// A left-handed setting swaps buttons, on our device or on the core pointer behind it.
+    fn read_buttons(&self) -> Result<[u8; 7]> {
         let core = self.conn.get_pointer_mapping().or_broken()?;
         let own = self
             .conn
@@ -82,8 +82,15 @@ impl Server {
         let through = |number: u8, map: &Vec<u8>| {
             *map.get(usize::from(number).wrapping_sub(1)).unwrap_or(&number)
         };
-        let number =
-            (1..=7).find(|&number| maps.iter().fold(number, through) == meaning).unwrap_or(meaning);
+        let number_for = |meaning: u8| {
+            (1..=7).find(|&number| maps.iter().fold(number, through) == meaning).unwrap_or(meaning)
+        };
+        Ok(*self.buttons.lock().insert([1, 2, 3, 4, 5, 6, 7].map(number_for)))
+    }
+
+    fn press_button(&self, meaning: u8, press: Press) -> Result<()> {
+        let known = *self.buttons.lock();
+        let number = known.map_or_else(|| self.read_buttons(), Ok)?[usize::from(meaning - 1)];
         match press {
             Press::Down => self
                 .fake(BUTTON_PRESS_EVENT, number, Point::default())
@@ -160,6 +167,11 @@ impl Input for X11 {
     fn check_reachable(&self, window: Option<&Window>) -> Result<()> {
         let window = window.filter(|window| window.kind != WindowKind::Popup);
         window.map_or(Ok(()), |window| self.check_unlocked(window.bounds.center()))
+    }
+
+    /// No question then lies between the last check and a press, or can keep a button from coming up.
+    fn prepare(&self, _cancel: &Cancel) -> Result<()> {
+        self.read_buttons().map(drop)
     }
 
     fn pointer(&self) -> Result<Point> {

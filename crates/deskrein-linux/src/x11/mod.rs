@@ -11,6 +11,7 @@ mod panel;
 mod recent;
 mod segment;
 mod selection;
+mod socket;
 mod surfaces;
 mod veil;
 mod windows;
@@ -24,6 +25,7 @@ pub(crate) use keyboard::{symbol_of, symbol_of_key};
 pub(crate) use panel::X11Panel;
 use parking_lot::Mutex;
 pub(crate) use selection::XSelection;
+use socket::XConnection;
 pub(crate) use surfaces::programs;
 use x11rb::connection::Connection;
 use x11rb::cookie::{Cookie, VoidCookie};
@@ -31,7 +33,6 @@ use x11rb::errors::{ConnectionError, ReplyError, ReplyOrIdError};
 use x11rb::protocol::xproto::{
     AtomEnum, ClientMessageEvent, ConnectionExt, EventMask, GetPropertyReply,
 };
-use x11rb::rust_connection::RustConnection;
 
 x11rb::atom_manager! {
     Atoms: AtomsCookie {
@@ -60,7 +61,7 @@ const ANNOUNCEMENTS: EventMask = EventMask::VISIBILITY_CHANGE;
 pub(crate) struct X11(Arc<Server>);
 
 pub(crate) struct Server {
-    conn: RustConnection,
+    conn: XConnection,
     screen: usize,
     root: u32,
     atoms: Atoms,
@@ -74,6 +75,8 @@ pub(crate) struct Server {
     focus_top: recent::Recent<u32>,
     /// The window and number of a ping that goes out together with the next event.
     next_mark: Mutex<Option<(u32, u32)>>,
+    /// The number to send for each meaning of a button, as of the start of the last action.
+    buttons: Mutex<Option<[u8; 7]>>,
 }
 
 impl Deref for X11 {
@@ -97,6 +100,13 @@ impl<T, E: Into<ReplyOrIdError>> OrBroken<T> for std::result::Result<T, E> {
                     "The X server lacks an extension that this needs: XTEST, XKB or RandR.",
                 )
             }
+            ReplyOrIdError::ConnectionError(ConnectionError::IoError(cause))
+                if cause.kind() == std::io::ErrorKind::TimedOut =>
+            {
+                let message = "The X server does not answer, and the whole screen stands still. An app \
+                               that has grabbed it may be stopped or frozen: continue or end that app.";
+                Error::new(Code::Timeout, message)
+            }
             ReplyOrIdError::X11Error(refusal) => {
                 let (request, kind) =
                     (refusal.request_name.unwrap_or("a request"), refusal.error_kind);
@@ -119,7 +129,7 @@ fn unless_gone<T>(reply: std::result::Result<T, ReplyError>) -> Result<Option<T>
 }
 
 /// A property that has been asked for. Asking for many before reading any saves the round trips.
-struct Property<'a>(Cookie<'a, RustConnection, GetPropertyReply>);
+struct Property<'a>(Cookie<'a, XConnection, GetPropertyReply>);
 
 impl Property<'_> {
     fn numbers(self) -> Result<Vec<u32>> {
@@ -139,8 +149,8 @@ impl Property<'_> {
     }
 }
 
-pub(crate) fn open_display() -> Result<(RustConnection, usize)> {
-    x11rb::connect(None).map_err(|cause| {
+pub(crate) fn open_display() -> Result<(XConnection, usize)> {
+    socket::connect().map_err(|cause| {
                 let message = match std::env::var("DISPLAY") {
                     Ok(name) if !name.is_empty() => format!("Cannot open the X display {name}: {cause}. Check DISPLAY and XAUTHORITY."),
                     _ => "There is no display: DISPLAY is not set. Start deskrein inside the desktop session, or \
@@ -151,8 +161,13 @@ pub(crate) fn open_display() -> Result<(RustConnection, usize)> {
             })
 }
 
+/// A connection for a thread that waits for events on it.
+fn open_for_events() -> Result<(XConnection, usize)> {
+    open_display().inspect(|(conn, _)| conn.stream().lift_deadline())
+}
+
 /// Whether `window` is part of the indicator of some control host.
-fn is_overlay(conn: &RustConnection, atoms: &Atoms, window: u32) -> bool {
+fn is_overlay(conn: &XConnection, atoms: &Atoms, window: u32) -> bool {
     let asked = conn.get_property(false, window, atoms._DESKREIN_OVERLAY, AtomEnum::ANY, 0, 1);
     asked.is_ok_and(|asked| asked.reply().is_ok_and(|marker| marker.value_len > 0))
 }
@@ -166,7 +181,7 @@ impl X11 {
         let compositor = conn.intern_atom(false, format!("_NET_WM_CM_S{screen}").as_bytes());
         let (compositor, composite) =
             (compositor.or_broken()?.reply().or_broken()?.atom, OnceLock::new());
-        let (pingable, focus_top, next_mark) = Default::default();
+        let (pingable, focus_top, next_mark, buttons) = Default::default();
         let server = Server {
             conn,
             screen,
@@ -178,6 +193,7 @@ impl X11 {
             pingable,
             focus_top,
             next_mark,
+            buttons,
         };
         Ok(Self(Arc::new(server)))
     }
@@ -210,7 +226,7 @@ impl Server {
         Ok(unless_gone(self.post_to_app(window, data)?.check())?.is_some())
     }
 
-    fn post_to_app(&self, window: u32, data: [u32; 5]) -> Result<VoidCookie<'_, RustConnection>> {
+    fn post_to_app(&self, window: u32, data: [u32; 5]) -> Result<VoidCookie<'_, XConnection>> {
         let message = ClientMessageEvent::new(32, window, self.atoms.WM_PROTOCOLS, data);
         self.conn.send_event(false, window, EventMask::NO_EVENT, message).or_broken()
     }

@@ -15,10 +15,9 @@ use x11rb::protocol::xproto::{
     GetPropertyReply, PropMode, Property, SELECTION_NOTIFY_EVENT, SelectionNotifyEvent,
     SelectionRequestEvent, WindowClass,
 };
-use x11rb::rust_connection::RustConnection;
 use x11rb::{CURRENT_TIME, NONE};
 
-use super::{OrBroken, open_display, unless_gone};
+use super::{OrBroken, XConnection, open_for_events, unless_gone};
 use crate::clipboard::{Selection, too_large};
 
 x11rb::atom_manager! {
@@ -49,14 +48,14 @@ const NO_CONTENT: [&str; 11] = [
 
 /// A connection with a window that is never shown.
 struct Client {
-    conn: RustConnection,
+    conn: XConnection,
     window: u32,
     atoms: Atoms,
 }
 
 impl Client {
     fn open() -> Result<Self> {
-        let (conn, screen) = open_display()?;
+        let (conn, screen) = open_for_events()?;
         let (root, window) = (conn.setup().roots[screen].root, conn.generate_id().or_broken()?);
         let events = CreateWindowAux::new().event_mask(EventMask::PROPERTY_CHANGE);
         conn.create_window(0, window, root, 0, 0, 1, 1, 0, WindowClass::INPUT_ONLY, 0, &events)

@@ -11,9 +11,8 @@ use x11rb::protocol::xproto::{
     BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, KEY_PRESS_EVENT, KEY_RELEASE_EVENT,
     MOTION_NOTIFY_EVENT,
 };
-use x11rb::rust_connection::RustConnection;
 
-use crate::x11::OrBroken;
+use crate::x11::{OrBroken, XConnection};
 
 /// One event of a device, in the terms of the core protocol.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,7 +37,7 @@ pub(super) struct Attribution {
 
 impl Attribution {
     /// Selects raw events. The caller selects announcements.
-    pub fn start(conn: &RustConnection, root: u32, tag: u32) -> Result<Self> {
+    pub fn start(conn: &XConnection, root: u32, tag: u32) -> Result<Self> {
         // Before 2.1, a client gets no raw events while another has a grab.
         conn.xinput_xi_query_version(2, 2).or_broken()?.reply().or_broken()?;
         let mask = XIEventMask::RAW_KEY_PRESS

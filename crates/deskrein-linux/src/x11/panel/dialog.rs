@@ -15,7 +15,6 @@ use x11rb::protocol::xproto::{
     AtomEnum, BUTTON_PRESS_EVENT, ChangeWindowAttributesAux, ConnectionExt, CreateWindowAux,
     EventMask, KEY_PRESS_EVENT, KeyButMask, PropMode, WindowClass,
 };
-use x11rb::rust_connection::RustConnection;
 use x11rb::wrapper::ConnectionExt as _;
 use xkeysym::key;
 
@@ -24,7 +23,7 @@ use super::layers::set_background;
 use super::watch::first_symbols;
 use super::{hang_up, next_event, spawn};
 use crate::fonts::Fonts;
-use crate::x11::{ANNOUNCEMENTS, Atoms, OrBroken, X11, open_display};
+use crate::x11::{ANNOUNCEMENTS, Atoms, OrBroken, X11, XConnection, open_for_events};
 
 /// An open window. Dropping it closes the window, and nothing is told.
 pub(super) struct Dialog(Arc<Sheet>);
@@ -37,7 +36,7 @@ impl Drop for Dialog {
 }
 
 struct Sheet {
-    conn: RustConnection,
+    conn: XConnection,
     atoms: Atoms,
     window: u32,
     depth: u8,
@@ -55,7 +54,7 @@ impl Sheet {
         fixed: bool,
     ) -> Result<Arc<Self>> {
         static OPENED: AtomicU8 = AtomicU8::new(0);
-        let (conn, screen) = open_display()?;
+        let (conn, screen) = open_for_events()?;
         // A new connection gets the ids of the last, whose window the manager may not have forgotten.
         (0..OPENED.fetch_add(1, Ordering::Relaxed))
             .try_for_each(|_| conn.generate_id().map(drop))

@@ -11,11 +11,10 @@ use x11rb::protocol::xproto::{
     ConnectionExt, CreateGCAux, CreateWindowAux, ImageFormat, ImageOrder, PropMode, Rectangle,
     StackMode, VisualClass, WindowClass,
 };
-use x11rb::rust_connection::RustConnection;
 use x11rb::wrapper::ConnectionExt as _;
 
 use crate::x11::veil::Marker;
-use crate::x11::{OrBroken, X11};
+use crate::x11::{OrBroken, X11, XConnection};
 
 const ARGB_DEPTH: u8 = 32;
 /// Bytes of a picture in one request; every X server takes this many.
@@ -23,7 +22,7 @@ const BAND: usize = 250_000;
 
 /// Makes `sprite` the background of `window`, whose depth is `depth`. It shows once it is cleared.
 pub(super) fn set_background(
-    conn: &RustConnection,
+    conn: &XConnection,
     window: u32,
     depth: u8,
     sprite: &Sprite,

@@ -19,9 +19,8 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use x11rb::connection::Connection;
 use x11rb::protocol::Event;
 use x11rb::protocol::xproto::{BUTTON_RELEASE_EVENT, KEY_RELEASE_EVENT};
-use x11rb::rust_connection::RustConnection;
 
-use super::{OrBroken, X11};
+use super::{OrBroken, X11, XConnection};
 use crate::tray::StatusItem;
 
 /// How long the X server gets to show the indicator. Another client may have grabbed it.
@@ -46,7 +45,7 @@ fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<std::thread
 }
 
 /// The next event, or `None` at `until`. No other thread may wait for replies on `conn`.
-fn next_event(conn: &RustConnection, until: Option<Instant>) -> Result<Option<Event>> {
+fn next_event(conn: &XConnection, until: Option<Instant>) -> Result<Option<Event>> {
     conn.flush().or_broken()?;
     let Some(until) = until else { return conn.wait_for_event().map(Some).or_broken() };
     loop {
@@ -61,7 +60,7 @@ fn next_event(conn: &RustConnection, until: Option<Instant>) -> Result<Option<Ev
 }
 
 /// Ends a connection, and with it its windows and the thread that waits on it.
-fn hang_up(conn: &RustConnection) {
+fn hang_up(conn: &XConnection) {
     let _ = rustix::net::shutdown(conn.stream(), rustix::net::Shutdown::Both);
 }
 

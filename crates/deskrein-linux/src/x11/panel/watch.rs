@@ -16,13 +16,12 @@ use x11rb::protocol::xproto::{
     AtomEnum, BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, ChangeWindowAttributesAux, ConnectionExt,
     EventMask, KEY_PRESS_EVENT, KEY_RELEASE_EVENT, Mapping,
 };
-use x11rb::rust_connection::RustConnection;
 use xkeysym::key;
 
 use super::attribution::{Attribution, Raw};
 use super::indicator::Order;
 use super::{hang_up, next_event, spawn};
-use crate::x11::{ANNOUNCEMENTS, Atoms, OrBroken, Server, open_display};
+use crate::x11::{ANNOUNCEMENTS, Atoms, OrBroken, Server, XConnection, open_for_events};
 
 /// A warp gives no raw event, so while an agent works the pointer is looked at this often.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(40);
@@ -30,14 +29,14 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(40);
 const FOCUS_WARP: Duration = Duration::from_millis(400);
 
 pub(super) struct Watch {
-    conn: RustConnection,
+    conn: XConnection,
     root: u32,
     working: AtomicBool,
     stopped: AtomicBool,
 }
 
 /// The keys and buttons that are down on any device.
-pub(super) fn held(conn: &RustConnection) -> Result<Vec<Switch>> {
+pub(super) fn held(conn: &XConnection) -> Result<Vec<Switch>> {
     fn bits(bytes: impl IntoIterator<Item = u8>) -> impl Iterator<Item = u32> {
         let all = bytes.into_iter().flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1 == 1));
         all.zip(0..).filter_map(|(set, number)| set.then_some(number))
@@ -61,7 +60,7 @@ impl Watch {
         orders: mpsc::Sender<Order>,
     ) -> Result<Arc<Self>> {
         let (working, stopped) = Default::default();
-        let watch = Arc::new(Self { conn: open_display()?.0, root: x.root, working, stopped });
+        let watch = Arc::new(Self { conn: open_for_events()?.0, root: x.root, working, stopped });
         let conn = &watch.conn;
         watch.attend(false, false)?;
         let attribution = Attribution::start(conn, x.root, x.atoms._DESKREIN_INPUT)?;
@@ -268,7 +267,7 @@ impl Watcher {
 }
 
 /// What each key gives with no modifier, from code 0 on.
-pub(super) fn first_symbols(conn: &RustConnection) -> Result<Vec<u32>> {
+pub(super) fn first_symbols(conn: &XConnection) -> Result<Vec<u32>> {
     let (least, most) = (conn.setup().min_keycode, conn.setup().max_keycode);
     let map =
         conn.get_keyboard_mapping(least, most - least + 1).or_broken()?.reply().or_broken()?;

@@ -3,6 +3,10 @@
 //! The window manager sees each press before the app does. Stopped, it holds the press back for as
 //! long as a test needs.
 
+use std::io::Read;
+use std::process::Stdio;
+
+use deskrein_check::Venue;
 use deskrein_lab::{Person, wait_until};
 
 use crate::stage::*;
@@ -153,4 +157,26 @@ fn a_button_that_replaces_itself_needs_expect_to_be_sure(s: &mut Stage) {
     let first = found.text.split_whitespace().find(|word| word.starts_with("@e")).unwrap();
     s.ok("Click", json!({"ref": first})).lacks("missed").delivery("delivered_unverified");
     s.clicked_once("a");
+}
+
+#[test]
+fn a_call_ends_while_an_app_has_grabbed_the_x_server_and_the_next_one_works() {
+    const GRABBER: &str = "import ctypes as c, sys\n\
+        x = c.CDLL('libX11.so.6'); x.XOpenDisplay.restype = c.c_void_p\n\
+        d = c.c_void_p(x.XOpenDisplay(None)); x.XGrabServer(d); x.XSync(d, 0)\n\
+        print(flush=True); sys.stdin.read()";
+    let s = &mut *Stage::any();
+    s.show(scenes::target());
+    let target = s.snapshot().ref_of("\"Target\"");
+    let mut python = s.desktop.fixture_program();
+    python.args(["-c", GRABBER]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut grabber = python.spawn().unwrap();
+    grabber.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+
+    s.call("Snapshot", json!({})).fails("TIMEOUT").has("X server does not answer");
+    let refused = s.call("Click", json!({"ref": target}));
+    assert!(refused.is_error && refused.trailer("retry") == Some("safe"), "{refused}");
+    assert!(grabber.wait().unwrap().success());
+    s.ok("Click", json!({"ref": target}));
+    s.clicked_once("target");
 }

@@ -7,7 +7,7 @@ use deskrein_core::{
 
 use super::Act;
 use super::ready::{Need, Round};
-use super::receipt::{has_moved, outlasts_input};
+use super::receipt::{Means, has_moved, outlasts_input};
 use super::unplaced::no_point;
 use crate::outline::{Outline, Place, Reach, Standing, describe};
 use crate::scene::Scene;
@@ -31,6 +31,10 @@ impl Aim {
     /// ` Target: button "OK" @e4.`, or nothing for a bare point.
     pub fn on(&self) -> String {
         self.element.as_ref().map(|element| format!(" Target: {element}.")).unwrap_or_default()
+    }
+
+    pub fn means(&self) -> Means {
+        Means::Click { point: self.point, rearranged: self.rearranged }
     }
 
     fn evaded(&self) -> Error {
@@ -60,7 +64,7 @@ impl Act<'_> {
     }
 
     pub(super) fn aim_at(&self, point: Point, element: Option<Element>) -> Result<Aim> {
-        let rearranged = self.rearranged.count();
+        let rearranged = if element.is_some() { self.listed } else { self.rearranged.count() };
         Ok(Aim { point, element, rearranged, top: self.desktop.backend.windows.at(point)? })
     }
 
@@ -118,8 +122,9 @@ impl Act<'_> {
 
     /// Fails if another window is at the point, or the element's own has moved.
     fn check_windows(&self, aim: &mut Aim) -> Result<()> {
-        aim.rearranged = self.rearranged.count();
-        let stays = match aim.element.as_ref().filter(|it| outlasts_input(it)) {
+        let now = self.rearranged.count();
+        let has_stirred = std::mem::replace(&mut aim.rearranged, now) != now;
+        let stays = match aim.element.as_ref().filter(|it| has_stirred && outlasts_input(it)) {
             Some(element) => !has_moved(&element.window, &self.desktop.stack()?),
             None => true,
         };

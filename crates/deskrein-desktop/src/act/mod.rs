@@ -93,6 +93,8 @@ pub(crate) struct Act<'a> {
     signal: Signal,
     /// Raised by the windows alone.
     rearranged: Signal,
+    /// Its count before the windows were listed for the last target.
+    listed: u64,
     watched: Vec<(Option<u32>, Subscription)>,
     before: Option<Before>,
     /// The window that got the last input.
@@ -121,6 +123,7 @@ impl<'a> Act<'a> {
             manner,
             signal,
             rearranged,
+            listed: 0,
             watched,
             before: None,
             window: None,

@@ -88,11 +88,9 @@ impl Act<'_> {
         hands.hold_keys(modifiers)?;
         hands.hold_button(button, || self.check_last(aim))?;
         // A wait would break up a double click, and other buttons act on the press.
-        let mut receipt = match aim.element.as_mut() {
-            Some(element) if (button, clicks) == (Button::Left, 1) => {
-                self.check_press(&mut hands, element, aim.point)?
-            }
-            _ => Receipt::of(Means::Click(aim.point)),
+        let mut receipt = match (button, clicks) {
+            (Button::Left, 1) => self.check_press(&mut hands, aim)?,
+            _ => Receipt::of(aim.means()),
         };
         receipt.mark = hands.mark()?;
         hands.release_last()?;
@@ -276,7 +274,7 @@ impl Desktop<'_> {
         *self.screen.last_click.lock() = Some((Instant::now(), from.point));
         let mut receipt = Receipt::of(Means::Drag);
         if let Some(element) = from.element.as_ref() {
-            receipt.doubt = act.disturbance(element, Means::Click(from.point))?;
+            receipt.doubt = act.disturbance(element, from.means())?;
         }
         let (mut reached, mut moves) = (from.point, 0);
         let travel = || {

@@ -7,8 +7,9 @@ use deskrein_core::backend::Details;
 use deskrein_core::{Code, Error, Node, Point, Rect, Result, Role};
 
 use super::Act;
+use super::aim::Aim;
 use super::hands::Hands;
-use super::receipt::{Means, Receipt, has_left, outlasts_input};
+use super::receipt::{Receipt, has_left, outlasts_input};
 use crate::outline::{Reach, describe};
 use crate::target::Element;
 
@@ -38,21 +39,16 @@ fn way_out(point: Point, control: Rect, window: Rect) -> Point {
 }
 
 impl Act<'_> {
-    /// Comes while the left button is down at `point`. Tells what became of the press, and
-    /// fails with the click called off if a control other than `element` may have it.
-    pub(super) fn check_press(
-        &self,
-        hands: &mut Hands,
-        element: &mut Element,
-        point: Point,
-    ) -> Result<Receipt> {
-        let (means, input) = (Means::Click(point), &self.desktop.backend.input);
+    /// Comes while the left button is down. Tells what became of the press, and fails with the click
+    /// called off if a control other than the one aimed at may have it.
+    pub(super) fn check_press(&self, hands: &mut Hands, aim: &mut Aim) -> Result<Receipt> {
+        let (means, point, input) = (aim.means(), aim.point, &self.desktop.backend.input);
         let unknown = Receipt::of(means);
-        if !(input.answers_while_pressed()
-            && !minds_a_hold(&element.node)
-            && outlasts_input(element)
-            && input.drain(&element.window, Instant::now() + LONGEST_HOLD, self.desktop.cancel)?)
-        {
+        let can_wait = |it: &&mut Element| {
+            input.answers_while_pressed() && outlasts_input(it) && !minds_a_hold(&it.node)
+        };
+        let Some(element) = aim.element.as_mut().filter(can_wait) else { return Ok(unknown) };
+        if !input.drain(&element.window, Instant::now() + LONGEST_HOLD, self.desktop.cancel)? {
             return Ok(unknown);
         }
         let why = match self.still_there(element) {

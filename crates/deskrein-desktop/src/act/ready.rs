@@ -80,6 +80,7 @@ impl Act<'_> {
         let (mut target, mut tried) = (target.clone(), Tried::default());
         loop {
             let (seen, started) = (self.signal.count(), Instant::now());
+            self.listed = self.rearranged.count();
             let stack = self.desktop.stack()?;
             let round = match self.desktop.element_in_scene(&target, &stack) {
                 Ok((mut element, mut scene)) => {

@@ -22,8 +22,11 @@ const LAG_MARGIN: Duration = Duration::from_millis(30);
 /// How input went to an element.
 #[derive(Clone, Copy)]
 pub(super) enum Means {
-    /// A click at this point.
-    Click(Point),
+    /// A click, with the count of [`Act::rearranged`] before the windows were last checked.
+    Click {
+        point: Point,
+        rearranged: u64,
+    },
     /// A drag, which may itself move and cover windows.
     Drag,
     Keys,
@@ -83,7 +86,7 @@ pub(super) fn has_moved(window: &Window, now: &Stack) -> bool {
 
 /// Whether `node` is no longer where it was clicked.
 pub(super) fn has_left(node: &Node, means: Means) -> bool {
-    matches!(means, Means::Click(point) if node.bounds.is_some_and(|it| !it.contains(point)))
+    matches!(means, Means::Click { point, .. } if node.bounds.is_some_and(|it| !it.contains(point)))
 }
 
 impl Act<'_> {
@@ -198,12 +201,15 @@ impl Act<'_> {
     pub(super) fn disturbance(&self, element: &Element, means: Means) -> Result<Option<String>> {
         let windows = &self.desktop.backend.windows;
         let taker: Option<WindowId> = match means {
-            Means::Click(point) => windows.at(point)?,
+            Means::Click { rearranged, .. } if rearranged == self.rearranged.count() => {
+                return Ok(None);
+            }
+            Means::Click { point, .. } => windows.at(point)?,
             Means::Keys => windows.keyboard_focus()?,
             Means::Drag | Means::Request(..) => return Ok(None),
         };
         let (stack, then) = (self.desktop.stack()?, &element.window);
-        if has_moved(then, &stack) && matches!(means, Means::Click(_)) {
+        if has_moved(then, &stack) && matches!(means, Means::Click { .. }) {
             return Ok(Some("its window moved at that moment".into()));
         }
         let stays = stack.get(then.id).is_some_and(|now| now.is_showing());

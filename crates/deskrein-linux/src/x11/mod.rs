@@ -16,6 +16,7 @@ mod surfaces;
 mod veil;
 mod windows;
 
+use std::io::ErrorKind;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
@@ -29,7 +30,7 @@ use socket::XConnection;
 pub(crate) use surfaces::programs;
 use x11rb::connection::Connection;
 use x11rb::cookie::{Cookie, VoidCookie};
-use x11rb::errors::{ConnectionError, ReplyError, ReplyOrIdError};
+use x11rb::errors::{ConnectError, ConnectionError, ReplyError, ReplyOrIdError};
 use x11rb::protocol::xproto::{
     AtomEnum, ClientMessageEvent, ConnectionExt, EventMask, GetPropertyReply,
 };
@@ -55,6 +56,11 @@ x11rb::atom_manager! {
 /// Our processes tell each other things through the root window, under a mask that apps have no use
 /// for there.
 const ANNOUNCEMENTS: EventMask = EventMask::VISIBILITY_CHANGE;
+
+const NO_DISPLAY: &str = "There is no display: DISPLAY is not set. Start deskrein inside the desktop \
+    session, or pass DISPLAY, XAUTHORITY and DBUS_SESSION_BUS_ADDRESS in the client's settings.";
+const SILENT: &str = "The X server does not answer: it is frozen, or an app that has grabbed it is. \
+    If an app was stopped, continue or end it.";
 
 /// One X server. Clones share the connections.
 #[derive(Clone)]
@@ -101,11 +107,9 @@ impl<T, E: Into<ReplyOrIdError>> OrBroken<T> for std::result::Result<T, E> {
                 )
             }
             ReplyOrIdError::ConnectionError(ConnectionError::IoError(cause))
-                if cause.kind() == std::io::ErrorKind::TimedOut =>
+                if cause.kind() == ErrorKind::TimedOut =>
             {
-                let message = "The X server does not answer, and the whole screen stands still. An app \
-                               that has grabbed it may be stopped or frozen: continue or end that app.";
-                Error::new(Code::Timeout, message)
+                Error::new(Code::Timeout, SILENT)
             }
             ReplyOrIdError::X11Error(refusal) => {
                 let (request, kind) =
@@ -151,14 +155,16 @@ impl Property<'_> {
 
 pub(crate) fn open_display() -> Result<(XConnection, usize)> {
     socket::connect().map_err(|cause| {
-                let message = match std::env::var("DISPLAY") {
-                    Ok(name) if !name.is_empty() => format!("Cannot open the X display {name}: {cause}. Check DISPLAY and XAUTHORITY."),
-                    _ => "There is no display: DISPLAY is not set. Start deskrein inside the desktop session, or \
-                          pass DISPLAY, XAUTHORITY and DBUS_SESSION_BUS_ADDRESS in the client's settings."
-                        .into(),
-                };
-                Error::new(Code::DesktopUnavailable, message)
-            })
+        let name = std::env::var("DISPLAY").unwrap_or_default();
+        let message = match cause {
+            _ if name.is_empty() => NO_DISPLAY.into(),
+            ConnectError::IoError(cause) if cause.kind() == ErrorKind::TimedOut => SILENT.into(),
+            _ => {
+                format!("Cannot open the X display {name}: {cause}. Check DISPLAY and XAUTHORITY.")
+            }
+        };
+        Error::new(Code::DesktopUnavailable, message)
+    })
 }
 
 /// A connection for a thread that waits for events on it.

@@ -59,8 +59,8 @@ const ANNOUNCEMENTS: EventMask = EventMask::VISIBILITY_CHANGE;
 
 const NO_DISPLAY: &str = "There is no display: DISPLAY is not set. Start deskrein inside the desktop \
     session, or pass DISPLAY, XAUTHORITY and DBUS_SESSION_BUS_ADDRESS in the client's settings.";
-const SILENT: &str = "The X server does not answer: it is frozen, or an app that has grabbed it is. \
-    If an app was stopped, continue or end it.";
+const SILENT: &str = "The X server does not answer. It may be frozen, or grabbed by an app that is \
+    stopped: continue or end that app.";
 
 /// One X server. Clones share the connections.
 #[derive(Clone)]

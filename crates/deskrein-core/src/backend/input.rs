@@ -1,6 +1,7 @@
 use std::time::Instant;
 
-use crate::{Button, Cancel, Direction, Error, Key, Point, Press, Result, Window};
+use super::Subscription;
+use crate::{Button, Cancel, Direction, Error, Key, Point, Press, Rect, Result, Window};
 
 /// A keyboard layout or input source that the person has set up.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,6 +49,12 @@ pub trait Input: Send + Sync {
     /// Some systems' controls follow a press in a loop that hears nothing else.
     fn answers_while_pressed(&self) -> bool {
         false
+    }
+
+    /// Until the result is dropped, a button at `point` reaches only `area` of the window that is there
+    /// now, and nothing at all should that window move away. `None` where that cannot be had.
+    fn fence(&self, _point: Point, _area: Rect) -> Result<Option<Subscription>> {
+        Ok(None)
     }
 
     /// Puts a mark into the queue of the app of `window`, just ahead of the next event. `None` where

@@ -98,6 +98,14 @@ impl Act<'_> {
         Ok(alive.then_some(met.is_some()))
     }
 
+    /// Ends a call whose value could not be read back. GTK 3 says yes even for a control that has gone.
+    fn finish_unread(mut self, mut element: Element, headline: String) -> Result<Outcome> {
+        if self.still_there(&mut element)?.is_none() {
+            self.doubt(&element, "it went away at that moment");
+        }
+        self.finish(headline, Delivery::Unverified)
+    }
+
     fn set_text(&mut self, element: &mut Element, value: &str) -> Result<(Route, Delivery)> {
         let Some(route) = self.perform(element, &[Action::SetText(value.to_owned())])? else {
             if value.contains('\t')
@@ -470,12 +478,12 @@ impl Desktop<'_> {
                     "Sent the value to {told}, which cannot be read back and may not have taken it. \
                      Route: {route}."
                 );
-                return act.finish_on(Some(element), text, delivery);
+                return act.finish_unread(element, text);
             }
             _ if node.range.is_some() && delivery != Delivery::Verified => {
                 let text =
                     format!("Sent the value to {told}, which then went away. Route: {route}.");
-                return act.finish_on(Some(element), text, delivery);
+                return act.finish_unread(element, text);
             }
             quoted if value.len() <= 200 => format!(" to '{}'", &quoted[1..quoted.len() - 1]),
             _ => format!(" to {} characters", value.chars().count()),

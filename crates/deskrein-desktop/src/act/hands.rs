@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use deskrein_core::backend::{Input, Keyboard, Mark};
+use deskrein_core::backend::{Input, Keyboard, Mark, Subscription};
 use deskrein_core::{Button, Code, Direction, Error, Key, Permit, Point, Press, Result, Window};
 
 use super::Act;
@@ -23,6 +23,8 @@ pub(super) struct Hands<'a> {
     window: Option<Window>,
     keyboard: Option<Box<dyn Keyboard + 'a>>,
     held: Vec<Held>,
+    /// From [`Input::fence`]. It outlasts what is held, or a release would reach what the press did not.
+    pub fence: Option<Subscription>,
 }
 
 impl<'a> Act<'a> {
@@ -36,7 +38,14 @@ impl<'a> Act<'a> {
         self.await_consent()?;
         self.permit.before_event()?;
         let (input, window) = (&*self.desktop.backend.input, self.window.clone());
-        Ok(Hands { input, permit: self.permit, window, keyboard: None, held: Vec::new() })
+        Ok(Hands {
+            input,
+            permit: self.permit,
+            window,
+            keyboard: None,
+            held: Vec::new(),
+            fence: None,
+        })
     }
 }
 

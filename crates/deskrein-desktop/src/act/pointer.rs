@@ -86,6 +86,7 @@ impl Act<'_> {
         hands.prepare(modifiers)?;
         self.arrive(&mut hands, aim)?;
         hands.hold_keys(modifiers)?;
+        hands.fence = self.fence_in(aim)?;
         hands.hold_button(button, || self.check_last(aim))?;
         // A wait would break up a double click, and other buttons act on the press.
         let mut receipt = match (button, clicks) {
@@ -270,12 +271,17 @@ impl Desktop<'_> {
         hands.approach(from.point)?;
         act.confirm(&mut from)?;
         hands.hold_keys(&request.modifiers)?;
+        hands.fence = act.fence_in(&from)?;
         hands.hold_button(request.button, || act.check_last(&mut from))?;
         *self.screen.last_click.lock() = Some((Instant::now(), from.point));
-        let mut receipt = Receipt::of(Means::Drag);
-        if let Some(element) = from.element.as_ref() {
-            receipt.doubt = act.disturbance(element, from.means())?;
+        if let Some(element) = &from.element
+            && let Some(why) = act.disturbance(element, from.means())?
+        {
+            let message = format!("The drag from {element} ended where it began: {why}.");
+            return Err(Error::new(Code::ActionFailed, message));
         }
+        hands.fence = None;
+        let mut receipt = Receipt::of(Means::Drag);
         let (mut reached, mut moves) = (from.point, 0);
         let travel = || {
             self.cancel.pause(request.holds.0)?;

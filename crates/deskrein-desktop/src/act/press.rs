@@ -1,9 +1,9 @@
-//! The check between press and release. A button acts only when the pointer's button comes up on it,
-//! so a click that has met another one can still be called off.
+//! What guards a click once the button is down. A button acts only when the pointer's button comes up
+//! on it, so a click that has met another one can still be called off.
 
 use std::time::{Duration, Instant};
 
-use deskrein_core::backend::Details;
+use deskrein_core::backend::{Details, Subscription};
 use deskrein_core::{Code, Error, Node, Point, Rect, Result, Role};
 
 use super::Act;
@@ -39,6 +39,13 @@ fn way_out(point: Point, control: Rect, window: Rect) -> Point {
 }
 
 impl Act<'_> {
+    /// Keeps the coming press from all but the element of `aim`, where the system has a way to.
+    pub(super) fn fence_in(&self, aim: &Aim) -> Result<Option<Subscription>> {
+        let element = aim.element.as_ref().filter(|it| outlasts_input(it));
+        let area = element.and_then(|it| it.spot.visible(&it.node));
+        area.map_or(Ok(None), |area| self.desktop.backend.input.fence(aim.point, area))
+    }
+
     /// Comes while the left button is down. Tells what became of the press, and fails with the click
     /// called off if a control other than the one aimed at may have it.
     pub(super) fn check_press(&self, hands: &mut Hands, aim: &mut Aim) -> Result<Receipt> {

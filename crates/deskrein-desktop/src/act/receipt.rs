@@ -182,10 +182,12 @@ impl Act<'_> {
         };
         let now = self.desktop.read_scene(std::slice::from_ref(window), Reach::VISIBLE)?;
         let mut nodes = now.outlines.iter().flat_map(|it| &it.entries).map(|entry| &entry.node);
+        // A look that lacks the element may have come after the change.
+        let then = Some(&before.scene).filter(|then| then.position(&element.node.id).is_some());
         Ok(nodes.any(|node| {
             (node.role, &node.name) == (element.node.role, &element.node.name)
                 && node.id != element.node.id
-                && before.scene.position(&node.id).is_none()
+                && then.is_none_or(|then| then.position(&node.id).is_none())
         }))
     }
 

@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use deskrein_core::backend::{Input, Keyboard, Layout, Mark, Windows};
+use deskrein_core::backend::{Input, Keyboard, Layout, Mark, Subscription, Windows};
 use deskrein_core::{
-    Button, Cancel, Direction, Error, Key, Point, Press, Result, Window, WindowId,
+    Button, Cancel, Direction, Error, Key, Point, Press, Rect, Result, Window, WindowId,
 };
 
 use super::{Guard, check};
@@ -64,6 +64,10 @@ impl Input for Guard {
 
     fn answers_while_pressed(&self) -> bool {
         self.real().input.answers_while_pressed()
+    }
+
+    fn fence(&self, point: Point, area: Rect) -> Result<Option<Subscription>> {
+        self.real().input.fence(point, area)
     }
 
     fn mark_next(&self, window: &Window) -> Result<Option<Mark>> {

@@ -50,6 +50,8 @@ pub(super) struct Events {
     /// An unmapped window of ours, and what is raised when the window manager sets a property on it.
     pub probe: u32,
     pub probed: Signal,
+    /// The top-level window of the latest fence, whose coming and going is no news.
+    pub fence: AtomicU32,
 }
 
 impl Events {
@@ -85,6 +87,7 @@ impl Events {
             capturing: AtomicBool::new(false),
             probe,
             probed: Signal::default(),
+            fence: AtomicU32::new(0),
         });
         let own = events.clone();
         std::thread::spawn(move || {
@@ -119,7 +122,8 @@ impl Events {
 
     fn handle(&self, event: &Event) {
         let atoms = &self.atoms;
-        let ours = |window| is_overlay(&self.conn, atoms, window);
+        let fence = self.fence.load(Ordering::Relaxed);
+        let ours = |window| window == fence || is_overlay(&self.conn, atoms, window);
         match event {
             Event::ClientMessage(message) if message.type_ == atoms._DESKREIN_CAPTURE => {
                 self.capturing.store(message.data.as_data32()[0] == 1, Ordering::Relaxed);
@@ -156,6 +160,7 @@ impl Events {
             Event::MapNotify(change) if change.override_redirect && ours(change.window) => {}
             Event::ConfigureNotify(change) if change.override_redirect && ours(change.window) => {}
             Event::UnmapNotify(change) if ours(change.window) => {}
+            Event::DestroyNotify(change) if change.window == fence => {}
             Event::CreateNotify(_)
             | Event::MapNotify(_)
             | Event::UnmapNotify(_)

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use deskrein_core::backend::{self, Input, Keyboard, Mark, Windows};
+use deskrein_core::backend::{self, Input, Keyboard, Mark, Subscription, Windows};
 use deskrein_core::{
     Button, Cancel, Code, Direction, Error, Point, Press, Rect, Result, Signal, Window, WindowKind,
 };
@@ -194,6 +194,10 @@ impl Input for X11 {
 
     fn answers_while_pressed(&self) -> bool {
         true
+    }
+
+    fn fence(&self, point: Point, area: Rect) -> Result<Option<Subscription>> {
+        self.put_up_fence(point, area)
     }
 
     /// The mark is a ping, which a toolkit answers only for a window that it still has.

@@ -3,6 +3,7 @@
 pub(crate) mod awake;
 mod capture;
 mod events;
+mod fence;
 mod groups;
 mod input;
 mod keyboard;

@@ -79,25 +79,30 @@ fn a_click_on_a_replaced_or_disabled_control_is_not_called_done(s: &mut Stage) {
 }
 
 fn a_window_that_moves_under_a_press_gets_no_wrong_click(s: &mut Stage) {
-    let field = scenes::control("textbox", "b", "Name", [170, 20, 120, 36], json!({}));
-    let row = vec![scenes::button("a", "Delete", [20, 20]), field];
-    s.show(vec![scenes::window("main", "Lab row", [60, 60, 320, 80], row)]);
-    let left = s.app.rect("main")[0];
-    // The window manager has the request first, and so moves the window before it passes the press on.
-    let ask_to_move = |s: &mut Stage| {
-        let then = json!([
-            {"do": "move", "id": "main", "at": [210, 60]},
-            {"do": "set", "id": "a", "name": "Erase"},
-        ]);
-        s.app.send(json!({"do": "after", "ms": 0, "then": then}));
-        s.ok("WaitFor", json!({"condition": "text_exists", "text": "Erase"}));
+    let mut behind = s.show_another(scenes::canvas());
+    let pad = scenes::control("canvas", "pad", "Pad", [20, 20, 120, 36], json!({}));
+    let row = vec![pad, scenes::button("save", "Save", [170, 20])];
+    s.show(vec![scenes::window("main", "Lab row", [100, 200, 320, 80], row)]);
+    // First its own canvas comes under the pointer, then that of the other app.
+    for (at, name) in [([250, 200], "Moved right"), ([250, 500], "Moved down")] {
+        // The window manager has the request first, and so moves the window before it passes the press on.
+        let ask_to_move = |s: &mut Stage| {
+            let then = json!([
+                {"do": "move", "id": "main", "at": at},
+                {"do": "set", "id": "pad", "name": name},
+            ]);
+            s.app.send(json!({"do": "after", "ms": 0, "then": then}));
+            s.ok("WaitFor", json!({"condition": "text_exists", "text": name}));
+        };
+        let reply = click_while(s, "Save", ask_to_move, |_| ());
+        reply.ok().has("may have missed").has("moved").delivery("delivery_uncertain");
+    }
+    s.ok("Click", json!({"name": "Save"}));
+    let got = |app: &mut Fixture| {
+        let events = app.events().into_iter().filter(|event| event["event"] != "motion");
+        Vec::from_iter(events.map(|event| event["id"].clone()))
     };
-    let reply = click_while(s, "Name", ask_to_move, |_| ());
-    assert!(s.app.rect("main")[0] > left + 140);
-    reply.fails("ACTION_FAILED").has("called off").has("\"Erase\" is there now");
-    s.ok("Type", json!({"name": "Name", "text": "a"}));
-    assert_eq!(s.app.state("b")["value"], "a");
-    assert_eq!(s.events("click"), Vec::<Value>::new());
+    assert_eq!((got(&mut s.app), got(&mut behind)), (vec![json!("save")], vec![]));
 }
 
 fn a_window_that_closes_before_the_click_is_told_from_one_that_it_closes(s: &mut Stage) {

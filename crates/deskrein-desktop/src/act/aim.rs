@@ -37,6 +37,17 @@ impl Aim {
         Means::Click { point: self.point, rearranged: self.rearranged }
     }
 
+    /// Whether the element is still at the point, and as it was.
+    fn is_in_place(&mut self) -> Result<bool> {
+        let Some(Element { node: was, tree, .. }) = &mut self.element else { return Ok(true) };
+        Ok(tree.node(&was.id)?.is_some_and(|now| {
+            now.bounds.is_some_and(|bounds| bounds.contains(self.point))
+                && (now.name == was.name || !now.role.is_control())
+                && (was.is(States::DISABLED) || !now.is(States::DISABLED))
+                && (was.visibility != Visibility::Shown || now.visibility == Visibility::Shown)
+        }))
+    }
+
     fn evaded(&self) -> Error {
         let what = match &self.element {
             Some(it) => format!("{it} moved, changed or was covered as the pointer reached it"),
@@ -97,7 +108,7 @@ impl Act<'_> {
 
     /// Fails if, now that the pointer has arrived, something else is under it: hovering opens things.
     pub(super) fn confirm(&self, aim: &mut Aim) -> Result<()> {
-        let Some(element) = &mut aim.element else { return self.check_windows(aim) };
+        let Some(element) = &aim.element else { return self.check_windows(aim) };
         // Leaving a menu could close it, and text that was recognised in the pixels is in view.
         if !drops_down(element)
             && self.desktop.clear_of(&element.node).is_none()
@@ -109,15 +120,11 @@ impl Act<'_> {
             );
             return Err(Error::new(Code::ElementNotActionable, message));
         }
-        let arrived = self.drain()?;
-        let was = &element.node;
-        let in_place = element.tree.node(&was.id)?.is_some_and(|now| {
-            now.bounds.is_some_and(|bounds| bounds.contains(aim.point))
-                && (now.name == was.name || !now.role.is_control())
-                && (was.is(States::DISABLED) || !now.is(States::DISABLED))
-                && (was.visibility != Visibility::Shown || now.visibility == Visibility::Shown)
-        });
-        if arrived && in_place { self.check_windows(aim) } else { Err(aim.evaded()) }
+        if self.drain()? && aim.is_in_place()? {
+            self.check_windows(aim)
+        } else {
+            Err(aim.evaded())
+        }
     }
 
     /// Fails if another window is at the point, or the element's own has moved.
@@ -133,9 +140,13 @@ impl Act<'_> {
     }
 
     /// Comes right before the press. A window manager may have a move in hand that it would make
-    /// first. If no window has stirred, nothing more is asked, so that no new move has time to come.
-    pub(super) fn check_last(&self, aim: &mut Aim) -> Result<()> {
+    /// first. A fence guards against later moves but not against the app, so with one the element
+    /// is checked last.
+    pub(super) fn check_last(&self, aim: &mut Aim, is_fenced: bool) -> Result<()> {
         self.desktop.backend.windows.catch_up()?;
+        if is_fenced && !aim.is_in_place()? {
+            return Err(aim.evaded());
+        }
         if self.rearranged.count() == aim.rearranged { Ok(()) } else { self.check_windows(aim) }
     }
 

@@ -86,8 +86,7 @@ impl Act<'_> {
         hands.prepare(modifiers)?;
         self.arrive(&mut hands, aim)?;
         hands.hold_keys(modifiers)?;
-        hands.fence = self.fence_in(aim)?;
-        hands.hold_button(button, || self.check_last(aim))?;
+        self.press_on(&mut hands, aim, button)?;
         // A wait would break up a double click, and other buttons act on the press.
         let mut receipt = match (button, clicks) {
             (Button::Left, 1) => self.check_press(&mut hands, aim)?,
@@ -271,8 +270,7 @@ impl Desktop<'_> {
         hands.approach(from.point)?;
         act.confirm(&mut from)?;
         hands.hold_keys(&request.modifiers)?;
-        hands.fence = act.fence_in(&from)?;
-        hands.hold_button(request.button, || act.check_last(&mut from))?;
+        act.press_on(&mut hands, &mut from, request.button)?;
         *self.screen.last_click.lock() = Some((Instant::now(), from.point));
         if let Some(element) = &from.element
             && let Some(why) = act.disturbance(element, from.means())?

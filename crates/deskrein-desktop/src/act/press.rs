@@ -3,8 +3,8 @@
 
 use std::time::{Duration, Instant};
 
-use deskrein_core::backend::{Details, Subscription};
-use deskrein_core::{Code, Error, Node, Point, Rect, Result, Role};
+use deskrein_core::backend::Details;
+use deskrein_core::{Button, Code, Error, Node, Point, Rect, Result, Role};
 
 use super::Act;
 use super::aim::Aim;
@@ -39,11 +39,14 @@ fn way_out(point: Point, control: Rect, window: Rect) -> Point {
 }
 
 impl Act<'_> {
-    /// Keeps the coming press from all but the element of `aim`, where the system has a way to.
-    pub(super) fn fence_in(&self, aim: &Aim) -> Result<Option<Subscription>> {
+    /// Puts `button` down on `aim`, and keeps it from all else where the system has a way to.
+    pub(super) fn press_on(&self, hands: &mut Hands, aim: &mut Aim, button: Button) -> Result<()> {
         let element = aim.element.as_ref().filter(|it| outlasts_input(it));
-        let area = element.and_then(|it| it.spot.visible(&it.node));
-        area.map_or(Ok(None), |area| self.desktop.backend.input.fence(aim.point, area))
+        if let Some(area) = element.and_then(|it| it.spot.visible(&it.node)) {
+            hands.fence = self.desktop.backend.input.fence(aim.point, area)?;
+        }
+        let is_fenced = hands.fence.is_some();
+        hands.hold_button(button, || self.check_last(aim, is_fenced))
     }
 
     /// Comes while the left button is down. Tells what became of the press, and fails with the click

@@ -4,7 +4,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Cell, Document, Grid, Menu, Subscription};
-use crate::{Cancel, ElementId, Error, Node, Point, Result, Signal, States, Window};
+use crate::{Cancel, ElementId, Error, Node, Point, Result, Signal, States, Visibility, Window};
 
 /// Accessibility trees.
 pub trait Tree: Send + Sync {
@@ -206,6 +206,12 @@ pub trait WindowTree: Send {
     /// The id may come from an earlier look. A back end that has to find it again by its
     /// description answers `AMBIGUOUS_TARGET` rather than guess between twins.
     fn node(&mut self, id: &ElementId) -> Result<Option<Node>>;
+
+    /// Whether the element is there now and not hidden. Asked right before a press, so the answer
+    /// should be no older than one round trip.
+    fn is_shown(&mut self, id: &ElementId) -> Result<bool> {
+        Ok(self.node(id)?.is_some_and(|node| node.visibility != Visibility::Hidden))
+    }
 
     /// Whether the element has the keyboard focus now. Asked between keys.
     fn has_focus(&mut self, id: &ElementId) -> Result<bool> {

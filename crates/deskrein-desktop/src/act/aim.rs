@@ -144,7 +144,9 @@ impl Act<'_> {
     /// is checked last.
     pub(super) fn check_last(&self, aim: &mut Aim, is_fenced: bool) -> Result<()> {
         self.desktop.backend.windows.catch_up()?;
-        if is_fenced && !aim.is_in_place()? {
+        if let Some(Element { node, tree, .. }) = aim.element.as_mut().filter(|_| is_fenced)
+            && !tree.is_shown(&node.id)?
+        {
             return Err(aim.evaded());
         }
         if self.rearranged.count() == aim.rearranged { Ok(()) } else { self.check_windows(aim) }

@@ -20,11 +20,6 @@ fn acts_on_release(node: &Node) -> bool {
     matches!(node.role, Role::Button | Role::CheckBox | Role::Link | Role::Radio | Role::Switch)
 }
 
-/// Held down, these repeat, or open a list in which the release would choose.
-fn minds_a_hold(node: &Node) -> bool {
-    node.role.has_range() || matches!(node.role, Role::ComboBox | Role::Menu | Role::ScrollBar)
-}
-
 /// The nearest point to `point` that is clear of `control`, and within `window` if there is one.
 fn way_out(point: Point, control: Rect, window: Rect) -> Point {
     const CLEAR: i32 = 3;
@@ -54,8 +49,9 @@ impl Act<'_> {
     pub(super) fn check_press(&self, hands: &mut Hands, aim: &mut Aim) -> Result<Receipt> {
         let (means, point, input) = (aim.means(), aim.point, &self.desktop.backend.input);
         let unknown = Receipt::of(means);
+        // Anything else has acted by now, and a wait would only give the release time to go astray.
         let can_wait = |it: &&mut Element| {
-            input.answers_while_pressed() && outlasts_input(it) && !minds_a_hold(&it.node)
+            input.answers_while_pressed() && outlasts_input(it) && acts_on_release(&it.node)
         };
         let Some(element) = aim.element.as_mut().filter(can_wait) else { return Ok(unknown) };
         if !input.drain(&element.window, Instant::now() + LONGEST_HOLD, self.desktop.cancel)? {
@@ -70,8 +66,7 @@ impl Act<'_> {
         };
         let Some(why) = why else { return Ok(Receipt { was_pressed: true, ..unknown }) };
         let Some((taker, exit)) = self.other_button_at(element, point)? else {
-            // Any other element may have acted on the press, and gone for that reason.
-            return Ok(Receipt { doubt: acts_on_release(&element.node).then_some(why), ..unknown });
+            return Ok(Receipt { doubt: Some(why), ..unknown });
         };
         hands.move_to(exit)?;
         hands.release_last()?;

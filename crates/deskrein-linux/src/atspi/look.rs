@@ -11,8 +11,8 @@ use deskrein_core::backend::{
     Span, WindowTree,
 };
 use deskrein_core::{
-    Cancel, Code, ElementId, Error, Node, Point, Rect, Result, Role, Signal, States, Window,
-    WindowKind,
+    Cancel, Code, ElementId, Error, Node, Point, Rect, Result, Role, Signal, States, Visibility,
+    Window, WindowKind,
 };
 
 use super::app::{App, Peer, Toolkit};
@@ -315,6 +315,11 @@ impl WindowTree for Look {
         self.identify(&mut [&mut node])?;
         self.read_details(&mut [&mut node], Details::all())?;
         Ok(Some(node))
+    }
+
+    fn is_shown(&mut self, id: &ElementId) -> Result<bool> {
+        let now = self.reread(std::slice::from_ref(id))?;
+        Ok(now.first().is_some_and(|node| node.visibility != Visibility::Hidden))
     }
 
     fn has_focus(&mut self, id: &ElementId) -> Result<bool> {

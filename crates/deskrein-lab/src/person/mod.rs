@@ -51,6 +51,15 @@ fn keys() -> impl Iterator<Item = (String, u8)> {
 /// `tab`, `esc` and a few more. The buttons are `left`, `middle` and `right`.
 pub struct Person(Body);
 
+/// On Windows all tests share one desktop, where a key that a failed one left down would stop the rest.
+impl Drop for Person {
+    fn drop(&mut self) {
+        if cfg!(windows) && std::thread::panicking() {
+            self.held().iter().filter(|name| !name.starts_with('#')).for_each(|name| self.up(name));
+        }
+    }
+}
+
 impl Person {
     /// One with a keyboard and mouse of their own on X11. On Windows they use `SendInput`.
     pub fn new(desktop: &Desktop) -> Self {

@@ -1,5 +1,6 @@
 //! The chord, the person's hands, and working side by side.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use deskrein_lab::wait_until;
@@ -55,7 +56,11 @@ fn with_priority_only_the_chord_stops_a_drag_and_no_key_is_lifted_for_the_person
     person.wheel();
     s.app.expect("wheel", "pad");
     s.app.events();
-    (0..3).for_each(|_| drop(s.app.expect("motion", "pad")));
+    // A system may tell of one place twice, and the first may be where the drag began.
+    let mut places = HashSet::new();
+    while places.len() < 4 {
+        places.insert(s.app.expect("motion", "pad")["at"].to_string());
+    }
 
     ["ctrl", "alt", "shift"].iter().for_each(|key| person.down(key));
     person.press("backspace");

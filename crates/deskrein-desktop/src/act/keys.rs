@@ -372,7 +372,15 @@ impl Desktop<'_> {
         let mut focus = match target {
             Some(Target::Element(target)) => {
                 let (element, _) = act.ready(target, Need::Direct)?;
-                act.focus_gently(element)?
+                let focus = act.focus_gently(element)?;
+                // It was read anew as it took the focus, and later checks compare with that reading.
+                if let Some(field) = focus.field.as_ref().filter(|it| it.node.is(States::DISABLED))
+                {
+                    return Err(not_actionable(format!(
+                        "{field} is disabled now. No key was sent."
+                    )));
+                }
+                focus
             }
             other => act.focus(other, window)?,
         };

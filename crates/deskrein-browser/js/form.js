@@ -1,6 +1,6 @@
 // Fields: getting them ready for input, setting those that take none, and reading them back.
 
-import { checkUsable, reveal, stopUnless } from "./aim.js";
+import { checkUsable, disarm, reveal, stopUnless } from "./aim.js";
 import { Refusal, focused, isWithin, live, nearest, numberOf, tidy } from "./dom.js";
 import { PICKED, checkOf, isDisabled, isEditable, isEditingHost, isSecret } from "./meaning.js";
 
@@ -88,6 +88,8 @@ export function selectText(number) {
 export function focusForKeys(number) {
   focus(number);
   const holder = focused();
+  // The keys of a frame are events of its own document.
+  if (holder?.matches("iframe, frame")) return void disarm();
   stopUnless("keydown keypress beforeinput keyup", () => focused() === holder);
 }
 

@@ -7,8 +7,8 @@ use deskrein_core::text::{quote, quote_start};
 use deskrein_core::{Code, Delivery, Error, Result};
 use serde_json::{Value, json};
 
-use super::pointer::Verdict;
-use super::{AFTER_PATIENCE, Act, Clicks, Keys, Sent};
+use super::guard::Verdict;
+use super::{AFTER_PATIENCE, Act, Before, Clicks, Keys, Sent};
 use crate::page::Element;
 use crate::watch::State;
 use crate::{Selector, start, text};
@@ -37,16 +37,16 @@ impl Act<'_> {
         if plan["secret"] == true {
             page.visit.browser.secrets.lock().keep(given);
         }
-        self.commit(Some(before))?;
         let mut unseen = false;
         if plan["how"] == "pick" {
+            self.commit(Some(before))?;
             page.ask(&field, "pick", json!([wanted]))?;
         } else {
             let events = match wanted.as_str() {
                 "" => "Delete".parse::<Keys>()?.events(),
                 _ => vec![("Input.insertText", json!({"text": wanted}))],
             };
-            unseen = self.send_guarded_keys(&field, events)? == Verdict::Unseen;
+            unseen = self.send_guarded_keys(&field, before, events)? == Verdict::Unseen;
         }
         Ok(Sent::ToVerify(Box::new(move || {
             let compared = match page.ask(&field, "compare", json!([wanted])) {
@@ -74,10 +74,16 @@ impl Act<'_> {
     }
 
     /// Sends `events` to `element`. The page has been told to stop them if it has lost the focus.
-    fn send_guarded_keys(&self, element: &Element, events: Vec<(&str, Value)>) -> Result<Verdict> {
-        let sent = self.page.call_all(&element.world.session, events);
-        let verdict = self.verdicts([element].into_iter())[0];
-        sent?;
+    fn send_guarded_keys(
+        &self,
+        element: &Element,
+        before: Before,
+        events: Vec<(&str, Value)>,
+    ) -> Result<Verdict> {
+        let verdict = self.send_guarded(&[element], before, &element.world.session, events)?[0];
+        if verdict == Verdict::Unseen {
+            self.doubt.set(Some("the input was not seen to arrive in the target's frame"));
+        }
         if verdict == Verdict::Missed {
             let message =
                 "The page moved the focus away at the last moment, so the input was stopped.";
@@ -101,10 +107,11 @@ impl Act<'_> {
             None => (None, self.look()?),
         };
         keys.echo().inspect(|keys| self.echo("key", *keys));
-        self.commit(Some(before))?;
-        match target {
-            Some(element) => drop(self.send_guarded_keys(&element, keys.events())?),
-            None => drop(page.call_all(&page.session, keys.events())?),
+        if let Some(element) = target {
+            self.send_guarded_keys(&element, before, keys.events())?;
+        } else {
+            self.commit(Some(before))?;
+            page.call_all(&page.session, keys.events())?;
         }
         Ok(Sent::Unverified)
     }

@@ -2,6 +2,7 @@
 
 mod changes;
 mod form;
+mod guard;
 mod keys;
 mod pointer;
 mod settle;
@@ -132,8 +133,8 @@ struct Act<'a> {
     /// The result's JSON so far.
     json: RefCell<Value>,
     lines: RefCell<Vec<String>>,
-    /// Whether the input may have missed its element.
-    doubted: Cell<bool>,
+    /// Why the input may have missed its element. Reading its effect back settles that.
+    doubt: Cell<Option<&'static str>>,
 }
 
 /// Reads an action's effect back once the page has settled.
@@ -304,7 +305,7 @@ impl Visit<'_> {
             before: RefCell::default(),
             json,
             lines: RefCell::default(),
-            doubted: Cell::default(),
+            doubt: Cell::default(),
         };
         action.selector().inspect(|selector| act.echo("selector", selector.as_str()));
         page.allow(patience.max(AFTER_PATIENCE));
@@ -332,10 +333,11 @@ impl Visit<'_> {
                 }
             }
         };
-        let is_open = delivery == Delivery::Unverified && act.doubted.get();
-        let delivery = if is_open { Delivery::Uncertain } else { delivery };
+        let doubt = act.doubt.get().filter(|_| delivery == Delivery::Unverified);
+        let delivery = doubt.map_or(delivery, |_| Delivery::Uncertain);
         let mut answer = Answer::whole(act.json.take()).delivered(delivery);
-        answer.lines = act.lines.take();
+        let doubt = doubt.map(|why| format!("This may have missed: {why}. Check its effect."));
+        answer.lines = doubt.into_iter().chain(act.lines.take()).collect();
         Ok(answer)
     }
 

@@ -8,28 +8,15 @@ use deskrein_core::text::quote_start;
 use deskrein_core::{Code, Delivery, Error, Result};
 use serde_json::{Value, json};
 
+use super::guard::Verdict;
 use super::{AFTER_PATIENCE, Act, Before, Clicks, Scroll, Sent, Spot};
 use crate::Selector;
 use crate::page::{Element, Found, Page};
 
 const MOUSE: &str = "Input.dispatchMouseEvent";
 const INTERCEPT_CHOOSER: &str = "Page.setInterceptFileChooserDialog";
-/// How long the guard's verdict is waited for. A page that is leaving gives none.
-const VERDICT_PATIENCE: Duration = Duration::from_secs(2);
 
 type Point = (f64, f64);
-
-/// What the guard in the page saw of the input.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Verdict {
-    /// It reached its element, or the page can no longer be asked.
-    Passed,
-    /// It would have reached another, and was stopped.
-    Missed,
-    /// The element took the press, and had gone, moved or been disabled by the release.
-    Changed,
-    Unseen,
-}
 
 /// A point that the pointer can go to now.
 pub(super) struct Aim {
@@ -184,34 +171,16 @@ impl Act<'_> {
         Ok((x, y))
     }
 
-    /// Takes down the guard in the frame of each of `elements`.
-    pub(super) fn verdicts<'e>(&self, elements: impl Iterator<Item = &'e Element>) -> Vec<Verdict> {
-        let verdict = |element: &Element| {
-            let answer = self.page.invoke::<Value>(&element.world, "disarm", json!([]));
-            match answer.unwrap_or_default().as_str() {
-                Some("missed") => Verdict::Missed,
-                Some("changed") => Verdict::Changed,
-                Some("unseen") => Verdict::Unseen,
-                _ => Verdict::Passed,
-            }
-        };
-        self.page.briefly(VERDICT_PATIENCE, || elements.map(verdict).collect())
-    }
-
     /// Sends `events`, which the page stops if they would reach anything but the aim.
     fn guarded(&self, aim: &Aim, before: Before, events: Vec<(&str, Value)>) -> Result<()> {
         let guarded =
-            || aim.element.iter().flat_map(|element| [element].into_iter().chain(element.owners()));
-        guarded().try_for_each(|element| self.page.ask(element, "arm", json!([])).map(drop))?;
-        let sent =
-            self.commit(Some(before)).and_then(|()| self.page.call_all(&self.page.session, events));
-        let verdicts = self.verdicts(guarded());
-        sent?;
+            Vec::from_iter(aim.element.iter().flat_map(|it| [it].into_iter().chain(it.owners())));
+        guarded.iter().try_for_each(|it| self.page.ask(it, "arm", json!([])).map(drop))?;
+        let verdicts = self.send_guarded(&guarded, before, &self.page.session, events)?;
         if verdicts.contains(&Verdict::Changed) {
-            self.doubted.set(true);
-            let line = "This may have missed: the page replaced, moved or disabled the target while \
-                        the button was down. Check its effect.";
-            self.lines.borrow_mut().push(line.into());
+            self.doubt.set(Some(
+                "the page replaced, moved or disabled the target while the button was down",
+            ));
         }
         if verdicts.contains(&Verdict::Missed) {
             let message = "The target was covered or disabled at the last moment, so the press was \

@@ -122,6 +122,31 @@ fn input_whose_element_changes_at_the_last_moment_is_not_called_done() {
 }
 
 #[test]
+fn keys_that_leave_for_another_frame_are_not_called_done() {
+    let tab = Tab::showing(
+        "<input id=shy><input id=plain onkeydown='report(`plain ${event.key}`)'>\
+         <iframe id=pane srcdoc='<body onkeydown=\"parent.report(`pane ${event.key}`)\">'></iframe>",
+    );
+    tab.script("shy.onfocus = () => Promise.resolve().then(() => pane.contentWindow.focus())");
+    let press = |selector, key| {
+        tab.call("Interact", json!({"action": "press_key", "selector": selector, "key": key})).ok()
+    };
+    press("#shy", "x").has("may have missed").delivery("delivery_uncertain");
+    press("#plain", "y").lacks("missed").delivery("delivered_unverified");
+    press("#pane", "z").lacks("missed").delivery("delivered_unverified");
+    assert_eq!(tab.all_reports(), ["pane x", "pane z", "plain y"]);
+}
+
+#[test]
+fn a_box_that_is_read_back_as_checked_leaves_no_doubt() {
+    let tab = Tab::showing(
+        "<input type=checkbox id=box onmousedown='this.checked = this.disabled = true; report(`on`)'>",
+    );
+    tab.act("check", "#box", "true").ok().lacks("missed").delivery("delivered_verified");
+    assert_eq!(tab.all_reports(), ["on"]);
+}
+
+#[test]
 fn keys_edit_and_submit() {
     let tab = Tab::on(site_of(&[
         ("/", "<form action=/found><input name=q value=old></form>"),

@@ -83,7 +83,7 @@ impl Drop for CancelHook {
 /// Read [`Signal::count`], look at the world, then [`Signal::wait`] with that count: an event in
 /// between is not lost.
 #[derive(Clone, Default)]
-pub struct Signal(Arc<(Mutex<u64>, Condvar, Mutex<Animations>)>);
+pub struct Signal(Arc<(Mutex<u64>, Condvar, Mutex<Animations>, Option<Signal>)>);
 
 /// An element that changes without pause.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -106,6 +106,11 @@ struct Animations {
 }
 
 impl Signal {
+    /// A signal with a count of its own, whose events count for this one too.
+    pub fn tributary(&self) -> Self {
+        Self(Arc::new((Mutex::default(), Condvar::new(), Mutex::default(), Some(self.clone()))))
+    }
+
     /// From now on, counts no event of an element that has been animated from before `time`, or is
     /// `known` to be. Only the first call has an effect.
     pub fn overlook_animations(&self, time: Instant, known: Vec<ElementId>) {
@@ -139,6 +144,7 @@ impl Signal {
     pub fn raise(&self) {
         *self.0.0.lock() += 1;
         self.0.1.notify_all();
+        self.0.3.iter().for_each(Self::raise);
     }
 
     /// How many events there have been.
@@ -219,6 +225,15 @@ mod tests {
         let heard: HashMap<_, _> = heard.map(|it| (it.element, it.overlooked)).collect();
         assert_eq!(heard, HashMap::from([(known, true), (new, false), (old, true)]));
         assert_eq!(signal.animations_since(far()), []);
+    }
+
+    #[test]
+    fn events_flow_from_a_tributary_and_not_into_it() {
+        let all = Signal::default();
+        let some = all.tributary();
+        some.raise();
+        all.raise();
+        assert_eq!((some.count(), all.count()), (1, 2));
     }
 
     #[test]

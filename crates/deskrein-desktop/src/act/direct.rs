@@ -65,17 +65,8 @@ impl Act<'_> {
     ) -> Result<Route> {
         match self.perform(element, actions)? {
             Some(route) => Ok(route),
-            None => self.click_instead(element),
+            None => self.click_ref(element.number),
         }
-    }
-
-    /// Aiming may raise, restore or move the element's window, so `element` takes that on.
-    fn click_instead(&mut self, element: &mut Element) -> Result<Route> {
-        let route = self.click_ref(element.number)?;
-        if let Some(now) = self.window.as_ref().filter(|now| now.id == element.window.id) {
-            element.window = now.clone();
-        }
-        Ok(route)
     }
 
     fn click_ref(&mut self, number: Ref) -> Result<Route> {
@@ -431,7 +422,7 @@ impl Desktop<'_> {
         let route = match act.perform(&mut element, &actions)? {
             Some(route) => route,
             None if role.is_control() && !role.has_range() && role != Role::TextBox => {
-                act.click_instead(&mut element)?
+                act.click_ref(element.number)?
             }
             None => return Err(unsupported(&element, "has no action. Use Click.")),
         };

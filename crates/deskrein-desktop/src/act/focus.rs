@@ -165,6 +165,10 @@ impl Act<'_> {
             self.settle()?;
             self.focused_in(&window)?
         };
+        // Later checks compare with this reading, and would see no change.
+        if let Some(field) = field.as_ref().filter(|it| it.node.is(States::DISABLED)) {
+            return Err(not_actionable(format!("{field} is disabled now. No key was sent.")));
+        }
         self.keys_reach(Some(&window), field, point)
     }
 

@@ -10,6 +10,8 @@ use super::Act;
 /// How old the leave for a character may be. A stop reaches the call by itself, but a key that the
 /// person holds beside an agent with priority is learnt only by asking.
 const FRESH_LEAVE: Duration = Duration::from_millis(2);
+/// The same for a button. Asking again parts the press from its last check, so that must be rare.
+const FRESH_BUTTON_LEAVE: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy)]
 enum Held {
@@ -56,6 +58,22 @@ impl<'a> Hands<'a> {
         Ok(())
     }
 
+    /// The same once `check` has passed, with leave that is no older than `fresh`.
+    fn sending_after(&self, mut check: impl FnMut() -> Result<()>, fresh: Duration) -> Result<()> {
+        // Leave first: the app takes the last event meanwhile, and any wait outdates the check.
+        self.permit.before_event()?;
+        loop {
+            let given = Instant::now();
+            check()?;
+            if given.elapsed() <= fresh || !self.permit.take_turn()? {
+                break;
+            }
+        }
+        self.permit.check()?;
+        self.permit.mark_sent();
+        Ok(())
+    }
+
     fn keyboard(&mut self) -> Result<&mut Box<dyn Keyboard + 'a>> {
         let keyboard =
             self.keyboard.take().map_or_else(|| self.input.keyboard(self.window.as_ref()), Ok)?;
@@ -94,15 +112,8 @@ impl<'a> Hands<'a> {
     }
 
     /// Puts `button` down, if `check` passes once there is leave for that.
-    pub fn hold_button(
-        &mut self,
-        button: Button,
-        check: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        self.permit.before_event()?;
-        check()?;
-        self.permit.check()?;
-        self.permit.mark_sent();
+    pub fn hold_button(&mut self, button: Button, check: impl FnMut() -> Result<()>) -> Result<()> {
+        self.sending_after(check, FRESH_BUTTON_LEAVE)?;
         self.put_button_down(button, 1)
     }
 
@@ -138,23 +149,9 @@ impl<'a> Hands<'a> {
     }
 
     /// Types the first of `text`, if `check` passes.
-    pub fn type_first(
-        &mut self,
-        text: &[char],
-        mut check: impl FnMut() -> Result<()>,
-    ) -> Result<()> {
+    pub fn type_first(&mut self, text: &[char], check: impl FnMut() -> Result<()>) -> Result<()> {
         self.keyboard()?;
-        // Leave first: the app takes the last key meanwhile, and any wait outdates the check.
-        self.permit.before_event()?;
-        loop {
-            let given = Instant::now();
-            check()?;
-            if given.elapsed() <= FRESH_LEAVE || !self.permit.take_turn()? {
-                break;
-            }
-        }
-        self.permit.check()?;
-        self.permit.mark_sent();
+        self.sending_after(check, FRESH_LEAVE)?;
         match text[0] {
             '\n' => self.put_down(Key::Enter).and_then(|()| self.release(1)),
             '\t' => self.put_down(Key::Tab).and_then(|()| self.release(1)),

@@ -253,6 +253,13 @@ impl Act<'_> {
         keys: &[Key],
     ) -> Result<()> {
         self.check_before(focus, keys, true)?;
+        // That check lets the focus wander from what is no text field, as keys may move it.
+        if let Some(field) = focus.field.as_mut().filter(|it| !it.node.role.has_text())
+            && field.node.is(States::FOCUSED)
+            && !field.tree.has_focus(&field.node.id)?
+        {
+            return Err(not_actionable(format!("The focus has left {field}. No key was sent.")));
+        }
         let (modifiers, last) = keys.split_at(keys.len() - 1);
         hands.hold_keys(modifiers)?;
         self.receipt = Some(Receipt { mark: hands.mark()?, ..Receipt::of(Means::Keys) });
@@ -372,15 +379,7 @@ impl Desktop<'_> {
         let mut focus = match target {
             Some(Target::Element(target)) => {
                 let (element, _) = act.ready(target, Need::Direct)?;
-                let focus = act.focus_gently(element)?;
-                // It was read anew as it took the focus, and later checks compare with that reading.
-                if let Some(field) = focus.field.as_ref().filter(|it| it.node.is(States::DISABLED))
-                {
-                    return Err(not_actionable(format!(
-                        "{field} is disabled now. No key was sent."
-                    )));
-                }
-                focus
+                act.focus_gently(element)?
             }
             other => act.focus(other, window)?,
         };

@@ -114,9 +114,9 @@ pub(crate) struct Act<'a> {
 
 impl<'a> Act<'a> {
     pub fn new(desktop: Desktop<'a>, permit: &'a dyn Permit, manner: &'a Manner) -> Result<Self> {
-        let (signal, rearranged) = (Signal::default(), Signal::default());
-        let watch = |signal| Ok::<_, Error>((None, desktop.backend.windows.watch(signal)?));
-        let watched = vec![watch(&signal)?, watch(&rearranged)?];
+        let signal = Signal::default();
+        let rearranged = signal.tributary();
+        let watched = vec![(None, desktop.backend.windows.watch(&rearranged)?)];
         Ok(Self {
             desktop,
             permit,

@@ -92,6 +92,7 @@ impl Act<'_> {
             (Button::Left, 1) => self.check_press(&mut hands, aim)?,
             _ => Receipt::of(aim.means()),
         };
+        receipt.window = aim.element.as_ref().map(|element| element.window.clone());
         receipt.mark = hands.mark()?;
         hands.release_last()?;
         (2..=clicks).try_for_each(|count| hands.click_again(button, count))?;

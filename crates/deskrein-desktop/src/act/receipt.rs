@@ -49,11 +49,13 @@ pub(super) struct Receipt {
     pub doubt: Option<String>,
     /// Whether the element was under the pointer after the app had taken the press.
     pub was_pressed: bool,
+    /// The element's window as the pointer met it. Aiming may have raised, restored or moved it.
+    pub window: Option<Window>,
 }
 
 impl Receipt {
     pub fn of(means: Means) -> Self {
-        Self { means, mark: None, doubt: None, was_pressed: false }
+        Self { means, mark: None, doubt: None, was_pressed: false, window: None }
     }
 }
 
@@ -136,7 +138,10 @@ impl Act<'_> {
     }
 
     fn fate_of(&self, element: &mut Element, receipt: Receipt) -> Result<Fate> {
-        let Receipt { means, mark, doubt, was_pressed } = receipt;
+        let Receipt { means, mark, doubt, was_pressed, window } = receipt;
+        if let Some(window) = window.filter(|window| window.id == element.window.id) {
+            element.window = window;
+        }
         let lasted = self.lasts_until_handled(element, means)?;
         if !self.drain()? {
             return Ok(Fate::Unknown);

@@ -165,6 +165,18 @@ fn a_button_that_replaces_itself_needs_expect_to_be_sure(s: &mut Stage) {
 }
 
 #[test]
+fn a_control_that_is_disabled_as_it_takes_the_focus_gets_no_shortcut() {
+    let s = Stage::any();
+    let mut python = s.desktop.fixture_program();
+    let mut shy = python.args(["-c", include_str!("shy.py")]).stdin(Stdio::piped()).spawn().unwrap();
+    let pad = json!({"name": "Pad", "window": "Lab shy"});
+    wait_until("the window", || s.call("Find", pad.clone()).text.contains("canvas"));
+    let keys = json!({"name": "Pad", "window": "Lab shy", "shortcut": "k"});
+    s.call("Shortcut", keys).refused("ELEMENT_NOT_ACTIONABLE").has("is disabled now");
+    assert!(shy.wait().unwrap().success());
+}
+
+#[test]
 fn a_call_ends_while_an_app_has_grabbed_the_x_server_and_the_next_one_works() {
     const GRABBER: &str = "import ctypes as c, sys\n\
         x = c.CDLL('libX11.so.6'); x.XOpenDisplay.restype = c.c_void_p\n\

@@ -1,9 +1,11 @@
 //! The pointer and the keyboard of a remote-desktop session.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use deskrein_core::backend::{Input, Keyboard};
-use deskrein_core::{Button, Cancel, Code, Direction, Error, Key, Point, Press, Result, Window};
+use deskrein_core::{
+    Button, Cancel, Code, Direction, Error, Key, Point, Press, Result, Window, comes_true,
+};
 
 use super::Desktop;
 use super::bus::{Options, run};
@@ -11,6 +13,9 @@ use super::layout::{Layout, Locks, Stroke};
 use super::question::{check_none_open, check_not_asking};
 use super::session::{Session, Stream};
 use crate::x11::symbol_of_key;
+
+/// How long the compositor, and then the apps, get to learn of a new kind of device.
+const NEWS_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Keys and buttons have the kernel's numbers.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -161,6 +166,18 @@ impl Desktop {
         // Input passes through a thread of its own there.
         self.client.sync().and_then(|()| self.client.sync())
     }
+
+    /// A seat with no mouse gains a pointer by our first move, and an app gets no press until it has
+    /// heard of that and asked for one. XWayland asks for all of its own.
+    fn await_listeners(&self) -> Result<()> {
+        comes_true(NEWS_PATIENCE, || self.client.has_pointer().unwrap_or(true));
+        crate::x11::await_server();
+        let until = Instant::now() + NEWS_PATIENCE;
+        for window in self.atspi.toplevels(None).unwrap_or_default() {
+            self.drain(&window.window, until, &Cancel::default())?;
+        }
+        self.client.sync()
+    }
 }
 
 impl Input for Desktop {
@@ -186,9 +203,12 @@ impl Input for Desktop {
     }
 
     fn move_to(&self, point: Point) -> Result<()> {
+        let is_first = self.sent.lock().pointer.is_none();
+        let is_new_kind = is_first && !self.client.has_pointer()?;
         self.send(Event::Move(point))?;
         // A press that overtook the move would go to the window that the pointer has left.
-        self.catch_up()
+        self.catch_up()?;
+        if is_new_kind { self.await_listeners() } else { Ok(()) }
     }
 
     fn button(&self, button: Button, press: Press, _: u8) -> Result<()> {

@@ -37,6 +37,15 @@ impl Client {
         self.sync().map(|()| (seat, *able.lock()))
     }
 
+    /// Whether the seat has a pointer now.
+    pub fn has_pointer(&self) -> Result<bool> {
+        let (seat, able) = self.seat()?;
+        if seat.version() >= 5 {
+            seat.release();
+        }
+        Ok(able.contains(Capability::Pointer))
+    }
+
     /// The seat's keymap as XKB text, or `None` while the seat has no keyboard.
     pub fn keymap(&self) -> Result<Option<String>> {
         let ((seat, able), text) = (self.seat()?, Arc::new(Mutex::new(None)));

@@ -28,6 +28,7 @@ pub(crate) use panel::X11Panel;
 use parking_lot::Mutex;
 pub(crate) use selection::XSelection;
 use socket::XConnection;
+pub(crate) use socket::await_server;
 pub(crate) use surfaces::programs;
 use x11rb::connection::Connection;
 use x11rb::cookie::{Cookie, VoidCookie};

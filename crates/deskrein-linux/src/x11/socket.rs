@@ -13,6 +13,7 @@ use x11rb::reexports::x11rb_protocol::parse_display::parse_display;
 use x11rb::reexports::x11rb_protocol::xauth::get_auth;
 use x11rb::rust_connection::{DefaultStream, PollMode, RustConnection, Stream};
 use x11rb::utils::RawFdContainer;
+use x11rb::wrapper::ConnectionExt as _;
 
 const SILENCE: Timespec = Timespec { tv_sec: 5, tv_nsec: 0 };
 /// For a server that has said nothing since it last ran over, so that a call's cleaning up ends soon.
@@ -42,6 +43,13 @@ pub(super) fn connect() -> Result<(XConnection, usize), ConnectError> {
         get_auth(family, &peer, display.display).ok().flatten().unwrap_or_default();
     let socket = Socket { stream, has_deadline: true.into(), is_overdue: false.into() };
     Ok((XConnection::connect_to_stream_with_auth_info(socket, screen, scheme, cookie)?, screen))
+}
+
+/// Waits until the X server, if there is one, has been round its loop and flushed what that gave.
+pub(crate) fn await_server() {
+    if let Ok((conn, _)) = connect() {
+        let _ = conn.sync().and_then(|()| conn.sync());
+    }
 }
 
 impl Socket {

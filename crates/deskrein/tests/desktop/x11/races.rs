@@ -168,7 +168,8 @@ fn a_button_that_replaces_itself_needs_expect_to_be_sure(s: &mut Stage) {
 fn a_control_that_is_disabled_as_it_takes_the_focus_gets_no_shortcut() {
     let s = Stage::any();
     let mut python = s.desktop.fixture_program();
-    let mut shy = python.args(["-c", include_str!("shy.py")]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut shy =
+        python.args(["-c", include_str!("shy.py")]).stdin(Stdio::piped()).spawn().unwrap();
     let pad = json!({"name": "Pad", "window": "Lab shy"});
     wait_until("the window", || s.call("Find", pad.clone()).text.contains("canvas"));
     let keys = json!({"name": "Pad", "window": "Lab shy", "shortcut": "k"});

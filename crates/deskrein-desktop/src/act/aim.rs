@@ -1,5 +1,7 @@
 //! The hit test: a point at which the pointer really reaches the target and nothing else.
 
+use std::time::{Duration, Instant};
+
 use deskrein_core::backend::{Details, Hit};
 use deskrein_core::{
     Code, Error, Node, Point, Rect, Result, Role, States, Visibility, Window, WindowKind,
@@ -16,6 +18,9 @@ use crate::windows::{Stack, extent};
 
 /// How many later siblings of each ancestor are checked for lying on top. Overlays come last.
 const MOST_SIBLINGS: usize = 32;
+/// An answer that took longer may have waited for a core while the app went on, and is asked for again.
+const FRESH_ANSWER: Duration = Duration::from_millis(1);
+const MOST_LAST_CHECKS: usize = 6;
 
 /// Where the pointer goes, and what is there.
 pub(super) struct Aim {
@@ -144,12 +149,24 @@ impl Act<'_> {
     /// is checked last.
     pub(super) fn check_last(&self, aim: &mut Aim, is_fenced: bool) -> Result<()> {
         self.desktop.backend.windows.catch_up()?;
-        if let Some(Element { node, tree, .. }) = aim.element.as_mut().filter(|_| is_fenced)
-            && !tree.is_shown(&node.id)?
-        {
-            return Err(aim.evaded());
+        let has_stirred = |aim: &Aim| self.rearranged.count() != aim.rearranged;
+        for _ in 0..MOST_LAST_CHECKS {
+            if has_stirred(aim) {
+                self.check_windows(aim)?;
+            }
+            let Some(Element { node, tree, .. }) = aim.element.as_mut().filter(|_| is_fenced)
+            else {
+                return Ok(());
+            };
+            let asked = Instant::now();
+            if !tree.is_shown(&node.id)? {
+                return Err(aim.evaded());
+            }
+            if asked.elapsed() <= FRESH_ANSWER && !has_stirred(aim) {
+                return Ok(());
+            }
         }
-        if self.rearranged.count() == aim.rearranged { Ok(()) } else { self.check_windows(aim) }
+        if has_stirred(aim) { self.check_windows(aim) } else { Ok(()) }
     }
 
     /// The first of a few points of `element` at which the pointer reaches it.

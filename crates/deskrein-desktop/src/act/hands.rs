@@ -11,7 +11,7 @@ use super::Act;
 /// person holds beside an agent with priority is learnt only by asking.
 const FRESH_LEAVE: Duration = Duration::from_millis(2);
 /// The same for a button. Asking again parts the press from its last check, so that must be rare.
-const FRESH_BUTTON_LEAVE: Duration = Duration::from_millis(20);
+const FRESH_BUTTON_LEAVE: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy)]
 enum Held {

@@ -191,6 +191,11 @@ impl Look {
         Ok(self.peer.ask_one(property(id, ACCESSIBLE, "Parent"))?.element())
     }
 
+    fn states_of(&self, id: &ElementId) -> Result<Option<u64>> {
+        let answer = self.peer.ask_one(method(id, ACCESSIBLE, "GetState", &()))?;
+        Ok(answer.value::<Vec<u32>>().map(|states| state_bits(&states)))
+    }
+
     fn child_at(&self, parent: &ElementId, point: Point) -> Result<Option<ElementId>> {
         let answer = self.peer.ask_one(method(
             parent,
@@ -318,14 +323,16 @@ impl WindowTree for Look {
     }
 
     fn is_shown(&mut self, id: &ElementId) -> Result<bool> {
-        let now = self.reread(std::slice::from_ref(id))?;
-        Ok(now.first().is_some_and(|node| node.visibility != Visibility::Hidden))
+        let Some(states) = self.states_of(id)? else { return Ok(false) };
+        match self.raw.get_mut(id) {
+            Some(raw) => raw.states = states,
+            None => self.fetch(std::slice::from_ref(id))?,
+        }
+        Ok(self.plain_node(id).is_some_and(|node| node.visibility != Visibility::Hidden))
     }
 
     fn has_focus(&mut self, id: &ElementId) -> Result<bool> {
-        let states =
-            self.peer.ask_one(method(id, ACCESSIBLE, "GetState", &()))?.value::<Vec<u32>>();
-        Ok(states.is_some_and(|states| state_bits(&states) & state::FOCUSED != 0))
+        Ok(self.states_of(id)?.is_some_and(|states| states & state::FOCUSED != 0))
     }
 
     fn ancestors(&mut self, id: &ElementId) -> Result<Vec<Node>> {

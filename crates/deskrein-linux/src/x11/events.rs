@@ -50,6 +50,8 @@ pub(super) struct Events {
     /// An unmapped window of ours, and what is raised when the window manager sets a property on it.
     pub probe: u32,
     pub probed: Signal,
+    /// How many await that. To answer, a window manager may make a frame that it never shows.
+    pub probing: AtomicU32,
     /// The top-level window of the latest fence, whose coming and going is no news.
     pub fence: AtomicU32,
 }
@@ -87,6 +89,7 @@ impl Events {
             capturing: AtomicBool::new(false),
             probe,
             probed: Signal::default(),
+            probing: AtomicU32::new(0),
             fence: AtomicU32::new(0),
         });
         let own = events.clone();
@@ -157,14 +160,14 @@ impl Events {
             }
             // An unmanaged window counts once it is mapped; by then it says whether it is ours.
             Event::CreateNotify(made) if made.override_redirect => {}
+            Event::CreateNotify(_) if self.probing.load(Ordering::Relaxed) > 0 => {}
             Event::MapNotify(change) if change.override_redirect && ours(change.window) => {}
             Event::ConfigureNotify(change) if change.override_redirect && ours(change.window) => {}
             Event::UnmapNotify(change) if ours(change.window) => {}
-            Event::DestroyNotify(change) if change.window == fence => {}
+            // What showed is unmapped before it is destroyed.
             Event::CreateNotify(_)
             | Event::MapNotify(_)
             | Event::UnmapNotify(_)
-            | Event::DestroyNotify(_)
             | Event::ConfigureNotify(_) => self.listeners.raise(|_| true),
             Event::DamageNotify(_) if !self.capturing.load(Ordering::Relaxed) => {
                 self.listeners.raise(|interest| *interest == Interest::Pixels);

@@ -1,5 +1,6 @@
 //! The pointer by XTEST, and ways to learn that input has been taken.
 
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use deskrein_core::backend::{self, Input, Keyboard, Mark, Subscription, Windows};
@@ -15,6 +16,7 @@ use x11rb::protocol::xproto::{
 };
 use x11rb::protocol::xtest::ConnectionExt as _;
 
+use super::events::Events;
 use super::keyboard::Layout;
 use super::{OrBroken, Server, X11, unless_gone};
 
@@ -63,9 +65,13 @@ impl Server {
     pub(super) fn await_manager(&self) -> Result<()> {
         let request = self.atoms._NET_REQUEST_FRAME_EXTENTS;
         if self.manager_supports(request)? {
-            let seen = self.events.probed.count();
-            self.ask_manager(self.events.probe, request, [0; 5])?;
-            self.events.probed.wait(seen, Instant::now() + MANAGER_PATIENCE, &Cancel::default())?;
+            let Events { probe, probed, probing, .. } = &*self.events;
+            let (seen, until) = (probed.count(), Instant::now() + MANAGER_PATIENCE);
+            probing.fetch_add(1, Ordering::Relaxed);
+            let asked = self.ask_manager(*probe, request, [0; 5]);
+            let answered = asked.and_then(|_| probed.wait(seen, until, &Cancel::default()));
+            probing.fetch_sub(1, Ordering::Relaxed);
+            answered?;
         }
         Ok(())
     }

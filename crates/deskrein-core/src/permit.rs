@@ -11,8 +11,9 @@ pub trait Permit: Sync {
     /// Says that `window` is about to be operated, which the person is shown. Fails for our own.
     fn aim(&self, window: &Window) -> Result<()>;
 
-    /// Waits until the person's hands are still, for work in the window that they are using.
-    fn await_stillness(&self) -> Result<()>;
+    /// Waits until the person's hands are still, for work in the window that they are using. True
+    /// if it had to wait, so that they may have changed it.
+    fn await_stillness(&self) -> Result<bool>;
 
     /// Waits until neither the person nor another call uses the pointer, keyboard and window order,
     /// and keeps them from other calls until this one ends. Take it late, so that a call stuck on

@@ -90,8 +90,8 @@ impl Permit for Pass<'_> {
         Ok(())
     }
 
-    fn await_stillness(&self) -> Result<()> {
-        self.wait(Need::Stillness).map(drop)
+    fn await_stillness(&self) -> Result<bool> {
+        self.wait(Need::Stillness)
     }
 
     fn take_turn(&self) -> Result<bool> {

@@ -36,8 +36,8 @@ impl Act<'_> {
         actions: &[Action],
     ) -> Result<Option<Route>> {
         // In any other window, the person can work on meanwhile.
-        if element.window.active {
-            self.permit.await_stillness()?;
+        if element.window.active && self.permit.await_stillness()? {
+            self.check_after_wait(element, actions)?;
         }
         for action in actions {
             self.permit.check()?;

@@ -11,6 +11,7 @@
 
 use std::time::{Duration, Instant};
 
+use deskrein_core::backend::Action;
 use deskrein_core::{Code, Error, Point, Result, Role, States, Window, WindowKind};
 
 use super::Act;
@@ -118,6 +119,28 @@ impl Act<'_> {
                 self.signal.wait(seen, end.min(now + RECHECK), self.desktop.cancel)?;
             }
         }
+    }
+
+    /// Fails if `actions` may no longer mean what they did, now that the person has been at work in
+    /// the window of `element`.
+    pub(super) fn check_after_wait(&self, element: &Element, actions: &[Action]) -> Result<()> {
+        let stack = self.desktop.stack()?;
+        let target = ElementTarget::Ref(element.number, None);
+        let (now, _) = self.desktop.element_in_scene(&target, &stack)?;
+        let telling = States::DISABLED | States::CHECKED | States::EXPANDED;
+        let counts_characters =
+            |action: &Action| matches!(action, Action::SelectText(_) | Action::ReplaceText(..));
+        let what = match stack.blocker(&now.window) {
+            Some(dialog) => format!("is blocked by {dialog}"),
+            None if (now.node.states ^ element.node.states).intersects(telling) => {
+                "is in another state".into()
+            }
+            None if actions.iter().any(counts_characters) => "may hold other text".into(),
+            None => return Ok(()),
+        };
+        let message =
+            format!("The person has used the window, and {element} now {what}. Look again.");
+        Err(Error::new(Code::ElementNotActionable, message))
     }
 
     fn check(

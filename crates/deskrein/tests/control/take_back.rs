@@ -142,6 +142,25 @@ fn the_policy_decides_what_else_stops() {
 }
 
 #[test]
+fn what_the_person_changes_while_an_action_waits_is_not_acted_on() {
+    let (mut s, person) = with_config(LONG);
+    let aside = vec![scenes::button("aside", "Aside", [20, 20])];
+    let _other = s.show_another(vec![scenes::window("main", "Letter", [700, 60, 200, 100], aside)]);
+    s.show(scenes::target());
+    let target = s.snapshot().ref_of("\"Target\"");
+    let elsewhere = json!({"name": "Aside", "window": "Letter"});
+    s.ok("Invoke", elsewhere.clone());
+    person.down("shift");
+    let call = s.server.begin("Invoke", json!({"ref": target}));
+    // This one need not wait. By its end, the earlier call has long read its button.
+    s.ok("Invoke", elsewhere);
+    s.app.send(json!({"do": "set", "id": "target", "name": "Delete all"}));
+    person.up("shift");
+    s.server.finish(call).refused("STALE_REF").has("Delete all");
+    assert_eq!(s.events("click"), [] as [Value; 0]);
+}
+
+#[test]
 fn a_person_types_on_while_an_agent_fills_a_form_in_another_window() {
     let (mut s, person) = with_config(LONG);
     s.show(scenes::form());

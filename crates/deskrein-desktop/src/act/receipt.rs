@@ -120,13 +120,14 @@ impl Act<'_> {
         let Some((element, receipt)) = target.filter(|it| outlasts_input(it)).zip(receipt) else {
             return if settle { self.settle() } else { self.drain() };
         };
+        let was_animated = matches!(receipt.means, Means::Request(_, _, lag) if !lag.is_zero());
         match self.fate_of(element, receipt) {
             Ok(Fate::Unchanged) => {}
             Ok(Fate::Doubtful(why)) => self.doubt(element, &why),
             Ok(Fate::Gone) => {
                 // A successor shows only once it has been laid out.
                 let answering = self.await_quiet()?;
-                if answering && self.is_replaced(element)? {
+                if answering && self.is_replaced(element, was_animated)? {
                     self.doubt(element, "the app replaced it at that moment");
                 }
                 return Ok(answering);
@@ -180,12 +181,18 @@ impl Act<'_> {
     }
 
     /// Whether the window has a new element of the same role and name, as after rendering anew.
-    fn is_replaced(&self, element: &Element) -> Result<bool> {
-        let stack = self.desktop.stack()?;
-        let (Some(window), Some(before)) = (stack.get(element.window.id), &self.before) else {
-            return Ok(false);
+    /// Nothing shows that an animated press ran to its end, so after one a new window counts too.
+    fn is_replaced(&self, element: &Element, was_animated: bool) -> Result<bool> {
+        self.desktop.backend.windows.catch_up()?;
+        let (stack, Some(before)) = (self.desktop.stack()?, &self.before) else { return Ok(false) };
+        let is_new = |it: &&Window| {
+            was_animated && it.pid == element.window.pid && before.stack.get(it.id).is_none()
         };
-        let now = self.desktop.read_scene(std::slice::from_ref(window), Reach::VISIBLE)?;
+        let windows = match stack.get(element.window.id) {
+            Some(own) => vec![own.clone()],
+            None => stack.0.iter().filter(is_new).cloned().collect(),
+        };
+        let now = self.desktop.read_scene(&windows, Reach::VISIBLE)?;
         let mut nodes = now.outlines.iter().flat_map(|it| &it.entries).map(|entry| &entry.node);
         // A look that lacks the element may have come after the change.
         let then = Some(&before.scene).filter(|then| then.position(&element.node.id).is_some());

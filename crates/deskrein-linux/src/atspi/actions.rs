@@ -38,7 +38,10 @@ impl Look {
     fn do_named(&self, id: &ElementId, names: &[&str]) -> Result<Option<Uptake>> {
         let offered = self.action_names(id)?;
         match names.iter().find_map(|name| offered.iter().position(|own| own == name)) {
-            Some(index) => self.peer.request(method(id, ACTION, "DoAction", &(index as i32))),
+            Some(index) => {
+                self.check_not_inherited(id)?;
+                self.peer.request(method(id, ACTION, "DoAction", &(index as i32)))
+            }
             None => Ok(None),
         }
     }
@@ -61,6 +64,7 @@ impl Look {
 
     pub(super) fn perform_action(&mut self, node: &Node, action: &Action) -> Result<Performed> {
         let (id, toolkit) = (&node.id, self.toolkit);
+        self.check_not_inherited(id)?;
         let mut uptake = Uptake::Heard;
         let mut press = |id: &ElementId, names| {
             Ok::<_, Error>(self.do_named(id, names)?.inspect(|own| uptake = *own).is_some())

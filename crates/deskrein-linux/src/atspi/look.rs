@@ -18,6 +18,7 @@ use deskrein_core::{
 use super::app::{App, Peer, Toolkit};
 use super::call::{ACCESSIBLE, COMPONENT, Reference, method, property, referenced};
 use super::details::{Placement, extents};
+use super::heirs::Lineage;
 use super::relative::Relative;
 use super::roles::{Raw, role, state, state_bits};
 use super::{Bus, Surface};
@@ -46,6 +47,8 @@ pub(super) struct Look {
     /// What this look has fetched.
     pub raw: HashMap<ElementId, Raw>,
     pub families: HashMap<ElementId, Vec<ElementId>>,
+    /// Only in Qt: what each element that was read by its id was at first.
+    pub lineages: HashMap<ElementId, Lineage>,
     /// The elements that were found to have a label.
     pub labelled: HashSet<ElementId>,
     /// How many more elements to fetch one by one before the whole cache is the cheaper way.
@@ -83,6 +86,7 @@ impl Look {
             relative: None,
             raw,
             families,
+            lineages: HashMap::new(),
             labelled: HashSet::new(),
             until_cache: None,
             selected: None,
@@ -314,7 +318,7 @@ impl WindowTree for Look {
     fn node(&mut self, id: &ElementId) -> Result<Option<Node>> {
         let Some(mut node) = self.reread(std::slice::from_ref(id))?.pop() else { return Ok(None) };
         // An app may keep the object of a widget that it has taken out of its window.
-        if *id != self.frame && self.parent(id)?.is_none() {
+        if *id != self.frame && self.parent(id)?.is_none_or(|parent| self.is_heir(id, parent)) {
             return Ok(None);
         }
         self.identify(&mut [&mut node])?;

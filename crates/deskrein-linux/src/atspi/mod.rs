@@ -7,6 +7,7 @@ mod app;
 mod call;
 mod details;
 mod document;
+mod heirs;
 mod journal;
 mod link;
 mod look;

@@ -16,6 +16,8 @@ on_each_flavour!(a_click_on_a_replaced_or_disabled_control_is_not_called_done: g
 on_each_flavour!(a_window_that_moves_under_a_press_gets_no_wrong_click: gtk3 gtk4 qt5);
 on_each_flavour!(a_window_that_closes_before_the_click_is_told_from_one_that_it_closes: gtk3 gtk4 qt5);
 on_each_flavour!(an_animated_press_that_never_reaches_its_handler_is_not_called_done: gtk4 qt5);
+on_each_flavour!(an_animated_press_whose_window_is_replaced_is_not_called_done: gtk4 qt5);
+on_each_flavour!(a_control_that_inherits_an_id_is_not_taken_for_the_old_one: qt5);
 on_each_flavour!(a_button_that_replaces_itself_needs_expect_to_be_sure: gtk3 gtk4 qt5);
 
 fn signal_manager(s: &Stage, signal: &str) {
@@ -132,6 +134,38 @@ fn an_animated_press_that_never_reaches_its_handler_is_not_called_done(s: &mut S
         let lost = !reply.is_error && s.events("click").is_empty();
         lost && reply.text.contains("went away before") && reply.text.contains("delivery_uncertain")
     });
+}
+
+fn an_animated_press_whose_window_is_replaced_is_not_called_done(s: &mut Stage) {
+    let page = |id, name| {
+        let next = scenes::button(&format!("next{id}"), name, [20, 20]);
+        scenes::window(id, &format!("Lab {id}"), [60, 60, 340, 140], vec![next])
+    };
+    s.show(vec![page("main", "Next")]);
+    for (old, new, name) in [("main", "second", "Next"), ("second", "last", "Finish")] {
+        let turn = json!([page(new, name), {"do": "close", "id": old}]);
+        s.app.send(scenes::on_click(&format!("next{old}"), turn));
+    }
+    let press = |s: &Stage, window| s.ok("Invoke", json!({"name": "Next", "window": window}));
+    press(s, "Lab main").has("may have missed").delivery("delivery_uncertain");
+    s.clicked_once("nextmain");
+    press(s, "Lab second").lacks("replaced");
+    s.clicked_once("nextsecond");
+}
+
+fn a_control_that_inherits_an_id_is_not_taken_for_the_old_one(s: &mut Stage) {
+    let only = scenes::control("checkbox", "box", "Rush", [20, 20, 120, 30], json!({}));
+    s.show(scenes::target());
+    s.snapshot();
+    s.app.send(json!({"do": "add", "window": "main", "control": only}));
+    let button = scenes::button("delete", "Delete", [20, 20]);
+    // The id is free once the callback has returned.
+    let add = json!([{"do": "add", "window": "main", "control": button}]);
+    let later = json!({"do": "after", "ms": 0, "then": add});
+    let heir = json!([{"do": "remove", "id": "box"}, later, {"do": "freeze", "ms": 20}]);
+    s.app.send(json!({"do": "when", "event": "change", "id": "box", "then": heir}));
+    s.ok("Toggle", json!({"name": "Rush"})).has("\"Rush\"").has("went away");
+    assert_eq!(s.events("click"), [] as [Value; 0]);
 }
 
 fn a_button_that_replaces_itself_needs_expect_to_be_sure(s: &mut Stage) {

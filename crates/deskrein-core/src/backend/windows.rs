@@ -61,7 +61,7 @@ pub trait Windows: Send + Sync {
     }
 
     /// Waits until what apps have asked for by now has been done, where a window manager does that
-    /// in its own time.
+    /// in its own time, and for a window that is about to be shown.
     fn catch_up(&self) -> Result<()> {
         Ok(())
     }

@@ -29,7 +29,7 @@ pub(super) struct Aim {
     /// The top-level window that was at the point when it was checked.
     top: Option<deskrein_core::WindowId>,
     /// The count of [`Act::rearranged`] before the windows were last checked.
-    rearranged: u64,
+    pub rearranged: u64,
 }
 
 impl Aim {
@@ -144,13 +144,17 @@ impl Act<'_> {
         if stays && same_window { Ok(()) } else { Err(aim.evaded()) }
     }
 
-    /// Comes right before the press. A window manager may have a move in hand that it would make
-    /// first. A fence guards against later moves but not against the app, so with one the element
+    /// Comes right before the press. A window manager may have a move or a new window in hand that
+    /// it would see to first. A fence guards against later moves but not against the app, so with one the element
     /// is checked last.
     pub(super) fn check_last(&self, aim: &mut Aim, is_fenced: bool) -> Result<()> {
-        self.desktop.backend.windows.catch_up()?;
         let has_stirred = |aim: &Aim| self.rearranged.count() != aim.rearranged;
+        let mut caught_up = None;
         for _ in 0..MOST_LAST_CHECKS {
+            let now = self.rearranged.count();
+            if caught_up.replace(now) != Some(now) {
+                self.desktop.backend.windows.catch_up()?;
+            }
             if has_stirred(aim) {
                 self.check_windows(aim)?;
             }
@@ -162,7 +166,7 @@ impl Act<'_> {
             if !tree.is_shown(&node.id)? {
                 return Err(aim.evaded());
             }
-            if asked.elapsed() <= FRESH_ANSWER && !has_stirred(aim) {
+            if asked.elapsed() <= FRESH_ANSWER && self.rearranged.count() == now {
                 return Ok(());
             }
         }

@@ -295,6 +295,7 @@ impl Desktop<'_> {
             }
             // The app under the pointer must have accepted the drop before the button comes up.
             self.cancel.pause(request.holds.1.max(DRAG_STEP * 4))?;
+            act.fence_off_orphan(&mut hands, &from, reached)?;
             receipt.mark = hands.mark()?;
             hands.let_go()
         };

@@ -44,6 +44,24 @@ impl Act<'_> {
         hands.hold_button(button, || self.check_last(aim, is_fenced))
     }
 
+    /// Comes before a drag from `from` ends at `point`. The window that took the press gets the
+    /// release too, but once it has closed, any window there would.
+    pub(super) fn fence_off_orphan(
+        &self,
+        hands: &mut Hands,
+        from: &Aim,
+        point: Point,
+    ) -> Result<()> {
+        let has_stirred = |_: &&Element| from.rearranged != self.rearranged.count();
+        if let Some(element) = from.element.as_ref().filter(has_stirred)
+            && outlasts_input(element)
+            && self.desktop.stack()?.get(element.window.id).is_none()
+        {
+            hands.fence = self.desktop.backend.input.fence(point, Rect::default())?;
+        }
+        Ok(())
+    }
+
     /// Comes while the left button is down. Tells what became of the press, and fails with the click
     /// called off if a control other than the one aimed at may have it.
     pub(super) fn check_press(&self, hands: &mut Hands, aim: &mut Aim) -> Result<Receipt> {

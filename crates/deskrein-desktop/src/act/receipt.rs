@@ -80,10 +80,11 @@ pub(super) fn outlasts_input(element: &Element) -> bool {
 
 /// A window that has another size too was maximised or laid out anew, which controls do.
 pub(super) fn has_moved(window: &Window, now: &Stack) -> bool {
-    now.get(window.id).is_some_and(|now| {
-        let (now, then) = (now.bounds, window.bounds);
-        now != then && (now.width(), now.height()) == (then.width(), then.height())
-    })
+    now.get(window.id).is_some_and(|now| now.bounds != window.bounds && is_as_large(now, window))
+}
+
+fn is_as_large(Window { bounds: one, .. }: &Window, Window { bounds: other, .. }: &Window) -> bool {
+    (one.width(), one.height()) == (other.width(), other.height())
 }
 
 /// Whether `node` is no longer where it was clicked.
@@ -120,14 +121,13 @@ impl Act<'_> {
         let Some((element, receipt)) = target.filter(|it| outlasts_input(it)).zip(receipt) else {
             return if settle { self.settle() } else { self.drain() };
         };
-        let was_animated = matches!(receipt.means, Means::Request(_, _, lag) if !lag.is_zero());
         match self.fate_of(element, receipt) {
             Ok(Fate::Unchanged) => {}
             Ok(Fate::Doubtful(why)) => self.doubt(element, &why),
             Ok(Fate::Gone) => {
                 // A successor shows only once it has been laid out.
                 let answering = self.await_quiet()?;
-                if answering && self.is_replaced(element, was_animated)? {
+                if answering && self.is_replaced(element)? {
                     self.doubt(element, "the app replaced it at that moment");
                 }
                 return Ok(answering);
@@ -181,12 +181,14 @@ impl Act<'_> {
     }
 
     /// Whether the window has a new element of the same role and name, as after rendering anew.
-    /// Nothing shows that an animated press ran to its end, so after one a new window counts too.
-    fn is_replaced(&self, element: &Element, was_animated: bool) -> Result<bool> {
+    /// If it has closed, a new one of its app and size stands for it.
+    fn is_replaced(&self, element: &Element) -> Result<bool> {
         self.desktop.backend.windows.catch_up()?;
         let (stack, Some(before)) = (self.desktop.stack()?, &self.before) else { return Ok(false) };
         let is_new = |it: &&Window| {
-            was_animated && it.pid == element.window.pid && before.stack.get(it.id).is_none()
+            it.pid == element.window.pid
+                && is_as_large(it, &element.window)
+                && before.stack.get(it.id).is_none()
         };
         let windows = match stack.get(element.window.id) {
             Some(own) => vec![own.clone()],

@@ -15,10 +15,12 @@ use x11rb::connection::Connection;
 use x11rb::protocol::Event;
 use x11rb::protocol::damage::{ConnectionExt as _, ReportLevel};
 use x11rb::protocol::xproto::{
-    AtomEnum, ChangeWindowAttributesAux, ConnectionExt, CreateWindowAux, EventMask, WindowClass,
+    AtomEnum, ChangeWindowAttributesAux, ConnectionExt, CreateWindowAux, EventMask, MapNotifyEvent,
+    ReparentNotifyEvent, WindowClass,
 };
 use x11rb::wrapper::ConnectionExt as _;
 
+use super::imminent::Imminent;
 use super::{ANNOUNCEMENTS, Atoms, OrBroken, XConnection, is_overlay};
 
 #[derive(PartialEq)]
@@ -50,8 +52,9 @@ pub(super) struct Events {
     /// An unmapped window of ours, and what is raised when the window manager sets a property on it.
     pub probe: u32,
     pub probed: Signal,
-    /// How many await that. To answer, a window manager may make a frame that it never shows.
-    pub probing: AtomicU32,
+    /// A window of the window manager's, by whose number its others are known.
+    pub manager: AtomicU32,
+    pub imminent: Imminent,
     /// The top-level window of the latest fence, whose coming and going is no news.
     pub fence: AtomicU32,
 }
@@ -89,7 +92,8 @@ impl Events {
             capturing: AtomicBool::new(false),
             probe,
             probed: Signal::default(),
-            probing: AtomicU32::new(0),
+            manager: AtomicU32::new(0),
+            imminent: Imminent::default(),
             fence: AtomicU32::new(0),
         });
         let own = events.clone();
@@ -121,6 +125,10 @@ impl Events {
         let answer = asking();
         let _ = rustix::io::write(&self.bell, &1u64.to_ne_bytes());
         answer
+    }
+
+    fn is_managers(&self, window: u32) -> bool {
+        (window ^ self.manager.load(Ordering::Relaxed)) & !self.conn.setup().resource_id_mask == 0
     }
 
     fn handle(&self, event: &Event) {
@@ -160,15 +168,23 @@ impl Events {
             }
             // An unmanaged window counts once it is mapped; by then it says whether it is ours.
             Event::CreateNotify(made) if made.override_redirect => {}
-            Event::CreateNotify(_) if self.probing.load(Ordering::Relaxed) > 0 => {}
+            // To answer a probe, the window manager may make a frame that it never shows.
+            Event::CreateNotify(made) if self.is_managers(made.window) => {}
+            Event::CreateNotify(made) => {
+                self.imminent.add(made.window);
+                self.listeners.raise(|_| true);
+            }
             Event::MapNotify(change) if change.override_redirect && ours(change.window) => {}
             Event::ConfigureNotify(change) if change.override_redirect && ours(change.window) => {}
             Event::UnmapNotify(change) if ours(change.window) => {}
             // What showed is unmapped before it is destroyed.
-            Event::CreateNotify(_)
-            | Event::MapNotify(_)
-            | Event::UnmapNotify(_)
-            | Event::ConfigureNotify(_) => self.listeners.raise(|_| true),
+            Event::DestroyNotify(gone) => self.imminent.remove(gone.window),
+            Event::MapNotify(MapNotifyEvent { window, .. })
+            | Event::ReparentNotify(ReparentNotifyEvent { window, .. }) => {
+                self.listeners.raise(|_| true);
+                self.imminent.remove(*window);
+            }
+            Event::UnmapNotify(_) | Event::ConfigureNotify(_) => self.listeners.raise(|_| true),
             Event::DamageNotify(_) if !self.capturing.load(Ordering::Relaxed) => {
                 self.listeners.raise(|interest| *interest == Interest::Pixels);
             }

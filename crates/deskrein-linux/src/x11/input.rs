@@ -16,7 +16,6 @@ use x11rb::protocol::xproto::{
 };
 use x11rb::protocol::xtest::ConnectionExt as _;
 
-use super::events::Events;
 use super::keyboard::Layout;
 use super::{OrBroken, Server, X11, unless_gone};
 
@@ -64,14 +63,13 @@ impl Server {
     /// the press: a modifier's release, or the ping that should prove that the app has the click.
     pub(super) fn await_manager(&self) -> Result<()> {
         let request = self.atoms._NET_REQUEST_FRAME_EXTENTS;
-        if self.manager_supports(request)? {
-            let Events { probe, probed, probing, .. } = &*self.events;
-            let (seen, until) = (probed.count(), Instant::now() + MANAGER_PATIENCE);
-            probing.fetch_add(1, Ordering::Relaxed);
-            let asked = self.ask_manager(*probe, request, [0; 5]);
-            let answered = asked.and_then(|_| probed.wait(seen, until, &Cancel::default()));
-            probing.fetch_sub(1, Ordering::Relaxed);
-            answered?;
+        let manager = self.property(self.root, self.atoms._NET_SUPPORTING_WM_CHECK)?;
+        let supported = self.manager_supports(request)?;
+        self.events.manager.store(manager.number()?.unwrap_or(0), Ordering::Relaxed);
+        if supported {
+            let seen = self.events.probed.count();
+            self.ask_manager(self.events.probe, request, [0; 5])?;
+            self.events.probed.wait(seen, Instant::now() + MANAGER_PATIENCE, &Cancel::default())?;
         }
         Ok(())
     }

@@ -333,6 +333,7 @@ impl Windows for X11 {
     }
 
     fn catch_up(&self) -> Result<()> {
+        self.events.imminent.wait()?;
         self.await_manager()
     }
 

@@ -16,7 +16,8 @@ on_each_flavour!(a_click_on_a_replaced_or_disabled_control_is_not_called_done: g
 on_each_flavour!(a_window_that_moves_under_a_press_gets_no_wrong_click: gtk3 gtk4 qt5);
 on_each_flavour!(a_window_that_closes_before_the_click_is_told_from_one_that_it_closes: gtk3 gtk4 qt5);
 on_each_flavour!(an_animated_press_that_never_reaches_its_handler_is_not_called_done: gtk4 qt5);
-on_each_flavour!(an_animated_press_whose_window_is_replaced_is_not_called_done: gtk4 qt5);
+on_each_flavour!(a_press_whose_window_is_made_anew_is_not_called_done: gtk3 gtk4 qt5);
+on_each_flavour!(a_drag_whose_window_closes_ends_on_no_other: gtk3 gtk4 qt5);
 on_each_flavour!(a_control_that_inherits_an_id_is_not_taken_for_the_old_one: qt5);
 on_each_flavour!(a_button_that_replaces_itself_needs_expect_to_be_sure: gtk3 gtk4 qt5);
 
@@ -136,21 +137,39 @@ fn an_animated_press_that_never_reaches_its_handler_is_not_called_done(s: &mut S
     });
 }
 
-fn an_animated_press_whose_window_is_replaced_is_not_called_done(s: &mut Stage) {
-    let page = |id, name| {
-        let next = scenes::button(&format!("next{id}"), name, [20, 20]);
-        scenes::window(id, &format!("Lab {id}"), [60, 60, 340, 140], vec![next])
+fn a_press_whose_window_is_made_anew_is_not_called_done(s: &mut Stage) {
+    let page = |id, width| {
+        let next = scenes::button(&format!("{id}-next"), "Next", [20, 20]);
+        scenes::window(id, &format!("Lab {id}"), [60, 60, width, 140], vec![next])
     };
-    s.show(vec![page("main", "Next")]);
-    for (old, new, name) in [("main", "second", "Next"), ("second", "last", "Finish")] {
-        let turn = json!([page(new, name), {"do": "close", "id": old}]);
-        s.app.send(scenes::on_click(&format!("next{old}"), turn));
+    s.show(vec![page("main", 340)]);
+    let turns = [
+        ("Invoke", "main", "twin", 340),
+        ("Click", "twin", "third", 340),
+        ("Click", "third", "wider", 400),
+    ];
+    for (tool, old, new, width) in turns {
+        let turn = json!([page(new, width), {"do": "close", "id": old}]);
+        s.app.send(scenes::on_click(&format!("{old}-next"), turn));
+        let reply = s.ok(tool, json!({"name": "Next", "window": format!("Lab {old}")}));
+        reply.delivery(if width == 340 { "delivery_uncertain" } else { "delivered_unverified" });
+        s.clicked_once(&format!("{old}-next"));
+        s.app.expect_state(new, "active", true);
     }
-    let press = |s: &Stage, window| s.ok("Invoke", json!({"name": "Next", "window": window}));
-    press(s, "Lab main").has("may have missed").delivery("delivery_uncertain");
-    s.clicked_once("nextmain");
-    press(s, "Lab second").lacks("replaced");
-    s.clicked_once("nextsecond");
+}
+
+fn a_drag_whose_window_closes_ends_on_no_other(s: &mut Stage) {
+    let mut behind = s.show_another(scenes::canvas());
+    let pad = scenes::control("canvas", "pad", "Pad", [20, 20, 120, 36], json!({}));
+    s.show(vec![scenes::window("main", "Lab row", [100, 200, 320, 80], vec![pad])]);
+    let close = json!([{"do": "close", "id": "main"}]);
+    let close = json!([{"do": "after", "ms": 0, "then": close}]);
+    s.app.send(json!({"do": "when", "event": "motion", "id": "pad", "nth": 3, "then": close}));
+    let drag = json!({"drag": true, "from_name": "Pad", "loc": [300, 240], "duration": 1});
+    s.ok("Move", drag).has("may have missed").delivery("delivery_uncertain");
+    // A click of its own shows that the other app has read all that came before.
+    s.ok("Click", json!({"name": "Pad", "button": "right"}));
+    assert_eq!(behind.expect("up", "pad")["button"], "right");
 }
 
 fn a_control_that_inherits_an_id_is_not_taken_for_the_old_one(s: &mut Stage) {

@@ -83,7 +83,16 @@ impl Drop for CancelHook {
 /// Read [`Signal::count`], look at the world, then [`Signal::wait`] with that count: an event in
 /// between is not lost.
 #[derive(Clone, Default)]
-pub struct Signal(Arc<(Mutex<u64>, Condvar, Mutex<Animations>, Option<Signal>)>);
+pub struct Signal(Arc<Counter>);
+
+#[derive(Default)]
+struct Counter {
+    count: Mutex<u64>,
+    raised: Condvar,
+    animations: Mutex<Animations>,
+    /// The signal that this one is a tributary of.
+    downstream: Option<Signal>,
+}
 
 /// An element that changes without pause.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -108,23 +117,23 @@ struct Animations {
 impl Signal {
     /// A signal with a count of its own, whose events count for this one too.
     pub fn tributary(&self) -> Self {
-        Self(Arc::new((Mutex::default(), Condvar::new(), Mutex::default(), Some(self.clone()))))
+        Self(Arc::new(Counter { downstream: Some(self.clone()), ..Counter::default() }))
     }
 
     /// From now on, counts no event of an element that has been animated from before `time`, or is
     /// `known` to be. Only the first call has an effect.
     pub fn overlook_animations(&self, time: Instant, known: Vec<ElementId>) {
-        self.0.2.lock().overlooking.get_or_insert((time, known));
+        self.0.animations.lock().overlooking.get_or_insert((time, known));
     }
 
     /// Once some are overlooked, the animations that have changed their elements since `time`.
     pub fn animations_since(&self, time: Instant) -> Vec<Animation> {
-        self.0.2.lock().heard.values().filter(|it| it.last >= time).cloned().collect()
+        self.0.animations.lock().heard.values().filter(|it| it.last >= time).cloned().collect()
     }
 
     /// Counts one event of `element`, unless that is overlooked. `began` is when its animation did.
     pub(crate) fn raise_for(&self, element: &ElementId, began: Option<Instant>) {
-        let mut animations = self.0.2.lock();
+        let mut animations = self.0.animations.lock();
         let overlooked = animations.overlooking.as_ref().map(|(since, known)| {
             began.is_some_and(|began| began < *since) || known.contains(element)
         });
@@ -142,14 +151,14 @@ impl Signal {
 
     /// Counts one event.
     pub fn raise(&self) {
-        *self.0.0.lock() += 1;
-        self.0.1.notify_all();
-        self.0.3.iter().for_each(Self::raise);
+        *self.0.count.lock() += 1;
+        self.0.raised.notify_all();
+        self.0.downstream.iter().for_each(Self::raise);
     }
 
     /// How many events there have been.
     pub fn count(&self) -> u64 {
-        *self.0.0.lock()
+        *self.0.count.lock()
     }
 
     /// Waits for the count to pass `seen`. False if `until` came first.
@@ -157,16 +166,16 @@ impl Signal {
         let signal = self.clone();
         // Taking the lock keeps the wake-up from falling between the check and the wait below.
         let _hook = cancel.on_cancel(move || {
-            let _count = signal.0.0.lock();
-            signal.0.1.notify_all();
+            let _count = signal.0.count.lock();
+            signal.0.raised.notify_all();
         });
-        let mut count = self.0.0.lock();
+        let mut count = self.0.count.lock();
         loop {
             cancel.check()?;
             if *count > seen {
                 return Ok(true);
             }
-            if self.0.1.wait_until(&mut count, until).timed_out() {
+            if self.0.raised.wait_until(&mut count, until).timed_out() {
                 return Ok(*count > seen);
             }
         }

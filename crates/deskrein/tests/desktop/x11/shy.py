@@ -13,7 +13,7 @@ gi.require_versions({"Atk": "1.0", "Gtk": "3.0"})
 from gi.repository import Atk, GLib, Gtk
 
 
-class StillFocused(Gtk.WidgetAccessible):
+class StillFocused(Gtk.WidgetAccessible):  # type: ignore[misc]
     """What the canvas tells of itself."""
 
     def do_ref_state_set(self) -> Any:
@@ -24,7 +24,7 @@ class StillFocused(Gtk.WidgetAccessible):
         return states
 
 
-class Pad(Gtk.DrawingArea):
+class Pad(Gtk.DrawingArea):  # type: ignore[misc]
     """The canvas."""
 
 

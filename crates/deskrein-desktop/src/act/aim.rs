@@ -145,8 +145,8 @@ impl Act<'_> {
     }
 
     /// Comes right before the press. A window manager may have a move or a new window in hand that
-    /// it would see to first. A fence guards against later moves but not against the app, so with one the element
-    /// is checked last.
+    /// it would see to first. A fence guards against later moves but not against the app, so with
+    /// one the element is checked last.
     pub(super) fn check_last(&self, aim: &mut Aim, is_fenced: bool) -> Result<()> {
         let has_stirred = |aim: &Aim| self.rearranged.count() != aim.rearranged;
         let mut caught_up = None;

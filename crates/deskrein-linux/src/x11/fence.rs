@@ -1,4 +1,4 @@
-//! Two unseen windows that swallow a click whose target has moved away.
+//! Unseen windows that swallow a click whose target has moved away, or has had another moved over it.
 //!
 //! A window manager may hold a press back, move a window, and only then pass the press on to what
 //! has come under the pointer. No check before the press can rule that out.
@@ -11,8 +11,8 @@ use x11rb::NONE;
 use x11rb::connection::Connection;
 use x11rb::protocol::shape::{ConnectionExt as _, SK, SO};
 use x11rb::protocol::xproto::{
-    ClipOrdering, ConfigureWindowAux, ConnectionExt, CreateWindowAux, EventMask, Rectangle,
-    StackMode, WindowClass,
+    ClipOrdering, ConfigureWindowAux, ConnectionExt, CreateWindowAux, EventMask, MapState,
+    Rectangle, StackMode, WindowClass,
 };
 
 use super::{OrBroken, X11, unless_gone};
@@ -21,7 +21,22 @@ use super::{OrBroken, X11, unless_gone};
 const VAST: u16 = i16::MAX as u16;
 
 impl X11 {
-    /// Lets buttons reach the top-level window at `point` within `gap` only, and nothing beneath it.
+    /// The managed top-level windows that show and are stacked above `top`.
+    fn managed_above(&self, top: u32) -> Result<Vec<u32>> {
+        let tops = self.conn.query_tree(self.root).or_broken()?.reply().or_broken()?.children;
+        let above = tops.into_iter().skip_while(|other| *other != top).skip(1);
+        let ask = |window| Ok((window, self.conn.get_window_attributes(window).or_broken()?));
+        let mut managed = Vec::new();
+        for (window, asked) in above.map(ask).collect::<Result<Vec<_>>>()? {
+            let counts = unless_gone(asked.reply())?
+                .is_some_and(|it| it.map_state == MapState::VIEWABLE && !it.override_redirect);
+            managed.extend(counts.then_some(window));
+        }
+        Ok(managed)
+    }
+
+    /// Lets buttons reach the top-level window at `point` within `gap` only, and none of the others
+    /// that show now.
     pub(super) fn put_up_fence(&self, point: Point, gap: Rect) -> Result<Option<Subscription>> {
         let (conn, x, y) = (&self.conn, point.x as i16, point.y as i16);
         let locate = |window| {
@@ -31,11 +46,13 @@ impl X11 {
             return Ok(None);
         };
         let Some(inner) = locate(top)? else { return Ok(None) };
-        let windows = [conn.generate_id().or_broken()?, conn.generate_id().or_broken()?];
-        let ([within, beneath], own) = (windows, self.clone());
+        let above = self.managed_above(top)?;
+        let windows = (0..above.len() + 2).map(|_| conn.generate_id().or_broken());
+        let windows = windows.collect::<Result<Vec<_>>>()?;
+        let (within, beneath, all, own) = (windows[0], windows[1], windows.clone(), self.clone());
         self.events.fence.store(beneath, Ordering::Relaxed);
         let fence = Subscription::new(move || {
-            for window in windows {
+            for window in all {
                 let _ = own.conn.destroy_window(window).map(|sent| sent.ignore_error());
             }
             let _ = own.conn.flush();
@@ -61,6 +78,9 @@ impl X11 {
         match conn.shape_rectangles(SO::SUBTRACT, SK::INPUT, order, within, 0, 0, &gap) {
             Ok(sent) => sent.ignore_error(),
             Err(_) => return Ok(None),
+        }
+        for (&lid, other) in windows[2..].iter().zip(above) {
+            create(lid, other, (0, 0), VAST)?;
         }
         create(beneath, self.root, (x, y), 1)?;
         let below = ConfigureWindowAux::new().sibling(top).stack_mode(StackMode::BELOW);

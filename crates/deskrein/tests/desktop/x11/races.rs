@@ -14,6 +14,7 @@ use crate::stage::*;
 on_each_flavour!(a_press_that_meets_another_button_is_called_off: gtk3 gtk4 qt5);
 on_each_flavour!(a_click_on_a_replaced_or_disabled_control_is_not_called_done: gtk3 gtk4 qt5);
 on_each_flavour!(a_window_that_moves_under_a_press_gets_no_wrong_click: gtk3 gtk4 qt5);
+on_each_flavour!(a_window_that_moves_over_a_press_does_not_get_it: gtk3 gtk4 qt5);
 on_each_flavour!(a_window_that_closes_before_the_click_is_told_from_one_that_it_closes: gtk3 gtk4 qt5);
 on_each_flavour!(an_animated_press_that_never_reaches_its_handler_is_not_called_done: gtk4 qt5);
 on_each_flavour!(a_press_whose_window_is_made_anew_is_not_called_done: gtk3 gtk4 qt5);
@@ -106,6 +107,31 @@ fn a_window_that_moves_under_a_press_gets_no_wrong_click(s: &mut Stage) {
         Vec::from_iter(events.map(|event| event["id"].clone()))
     };
     assert_eq!((got(&mut s.app), got(&mut behind)), (vec![json!("save")], vec![]));
+}
+
+fn a_window_that_moves_over_a_press_does_not_get_it(s: &mut Stage) {
+    s.show(scenes::target());
+    let mut cover = scenes::cover(true);
+    cover[0]["at"] = json!([700, 50]);
+    let mut other = s.show_another(cover);
+    s.ok("Click", json!({"name": "Other", "window": "Lab target"}));
+    s.clicked_once("other");
+    let ask_to_move = |s: &mut Stage| {
+        let then = json!([
+            {"do": "move", "id": "main", "at": [50, 50]},
+            {"do": "set", "id": "cover", "name": "Moved"},
+        ]);
+        other.send(json!({"do": "after", "ms": 0, "then": then}));
+        let moved =
+            json!({"condition": "text_exists", "text": "Moved", "window_name": "Lab cover"});
+        s.ok("WaitFor", moved);
+    };
+    click_while(s, "Target", ask_to_move, |_| ())
+        .has("came in front")
+        .delivery("delivery_uncertain");
+    // A click of its own shows that the other app has read all that came before.
+    s.ok("Click", json!({"name": "Moved", "window": "Lab cover", "button": "right"}));
+    assert_eq!(other.expect("down", "cover")["button"], "right");
 }
 
 fn a_window_that_closes_before_the_click_is_told_from_one_that_it_closes(s: &mut Stage) {

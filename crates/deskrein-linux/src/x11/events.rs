@@ -21,6 +21,7 @@ use x11rb::protocol::xproto::{
 use x11rb::wrapper::ConnectionExt as _;
 
 use super::imminent::Imminent;
+use super::probes::Probes;
 use super::{ANNOUNCEMENTS, Atoms, OrBroken, XConnection, is_overlay};
 
 #[derive(PartialEq)]
@@ -49,9 +50,9 @@ pub(super) struct Events {
     pongs: Mutex<VecDeque<u32>>,
     /// Whether a capture has the indicator off the screen, and no app can draw.
     capturing: AtomicBool,
-    /// An unmapped window of ours, and what is raised when the window manager sets a property on it.
-    pub probe: u32,
-    pub probed: Signal,
+    /// An unmapped window that stands for this process.
+    pub own_window: u32,
+    pub probes: Probes,
     /// A window of the window manager's, by whose number its others are known.
     pub manager: AtomicU32,
     pub imminent: Imminent,
@@ -61,22 +62,13 @@ pub(super) struct Events {
 
 impl Events {
     pub fn start(conn: XConnection, root: u32, atoms: Atoms) -> Result<Arc<Self>> {
-        let probe = conn.generate_id().or_broken()?;
         let watched = CreateWindowAux::new().event_mask(EventMask::PROPERTY_CHANGE);
-        let made = conn.create_window(
-            0,
-            probe,
-            root,
-            0,
-            0,
-            1,
-            1,
-            0,
-            WindowClass::INPUT_OUTPUT,
-            0,
-            &watched,
-        );
-        made.or_broken()?.check().or_broken()?;
+        let make_probe = || {
+            let (probe, class) = (conn.generate_id().or_broken()?, WindowClass::INPUT_OUTPUT);
+            let made = conn.create_window(0, probe, root, 0, 0, 1, 1, 0, class, 0, &watched);
+            made.or_broken()?.check().or_broken().map(|()| probe)
+        };
+        let (own_window, spare) = (make_probe()?, make_probe()?);
         let bell = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)
             .map_err(|cause| Error::io("listen to the X server", &cause.into()))?;
         let events = Arc::new(Self {
@@ -87,11 +79,11 @@ impl Events {
             listeners: Listeners::default(),
             selected: Mutex::default(),
             // The id of our window sets our pings apart from those of other servers.
-            next_ping: AtomicU32::new(probe),
+            next_ping: AtomicU32::new(own_window),
             pongs: Mutex::default(),
             capturing: AtomicBool::new(false),
-            probe,
-            probed: Signal::default(),
+            own_window,
+            probes: Probes::new([own_window, spare]),
             manager: AtomicU32::new(0),
             imminent: Imminent::default(),
             fence: AtomicU32::new(0),
@@ -149,7 +141,7 @@ impl Events {
                     self.listeners.raise(|interest| *interest == Interest::Answers);
                 }
             }
-            Event::PropertyNotify(change) if change.window == self.probe => self.probed.raise(),
+            Event::PropertyNotify(change) if self.probes.hear(change.window) => {}
             Event::PropertyNotify(change) => {
                 if change.atom == atoms._NET_CLIENT_LIST_STACKING {
                     let _ = self.select(&mut self.selected.lock());

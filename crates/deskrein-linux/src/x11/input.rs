@@ -41,7 +41,7 @@ impl Server {
     ) -> Result<()> {
         static SENDER: Mutex<()> = Mutex::new(());
         let (topic, sender, _alone) =
-            (self.atoms._DESKREIN_INPUT, self.events.probe, SENDER.lock());
+            (self.atoms._DESKREIN_INPUT, self.events.own_window, SENDER.lock());
         let send = |(kind, detail): (u8, u8)| {
             // It also takes back the one before.
             self.announce(topic, [sender, kind.into(), detail.into(), at.x as u32, at.y as u32])?;
@@ -61,15 +61,15 @@ impl Server {
     ///
     /// It holds a press back until it has decided about the focus. Meanwhile later events overtake
     /// the press: a modifier's release, or the ping that should prove that the app has the click.
+    /// And of two clicks that pile up behind it, the X server makes one.
     pub(super) fn await_manager(&self) -> Result<()> {
         let request = self.atoms._NET_REQUEST_FRAME_EXTENTS;
         let manager = self.property(self.root, self.atoms._NET_SUPPORTING_WM_CHECK)?;
         let supported = self.manager_supports(request)?;
         self.events.manager.store(manager.number()?.unwrap_or(0), Ordering::Relaxed);
         if supported {
-            let seen = self.events.probed.count();
-            self.ask_manager(self.events.probe, request, [0; 5])?;
-            self.events.probed.wait(seen, Instant::now() + MANAGER_PATIENCE, &Cancel::default())?;
+            let send = |probe| self.ask_manager(probe, request, [0; 5]);
+            self.events.probes.ask(send, Instant::now() + MANAGER_PATIENCE)?;
         }
         Ok(())
     }

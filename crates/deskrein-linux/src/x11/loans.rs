@@ -29,7 +29,9 @@ impl Server {
             numbers.extend(&before.syms);
         }
         let (conn, name) = (&self.conn, self.atoms._DESKREIN_LOAN);
-        conn.set_selection_owner(self.events.probe, name, CURRENT_TIME).or_broken()?.ignore_error();
+        conn.set_selection_owner(self.events.own_window, name, CURRENT_TIME)
+            .or_broken()?
+            .ignore_error();
         let noted = conn.change_property32(
             PropMode::REPLACE,
             self.root,

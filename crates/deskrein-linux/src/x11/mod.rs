@@ -10,6 +10,7 @@ mod input;
 mod keyboard;
 mod loans;
 mod panel;
+mod probes;
 mod recent;
 mod segment;
 mod selection;

@@ -8,10 +8,10 @@ use deskrein_core::backend::Uptake;
 use deskrein_core::{Cancel, Code, ElementId, Error, Result, Window, WindowKind};
 use parking_lot::Mutex;
 
-use super::call::{APPLICATION, Answer, Call, ROOT, method, property};
+use super::call::{APPLICATION, Answer, Call, ROOT, ask, method, property};
+use super::dbus::{Failure, Line, Patience, Route};
 use super::journal::Feed;
-use super::link::{Failure, Link, Patience};
-use super::{Bus, SILENCE, no_bus, runtime};
+use super::{Bus, SILENCE, no_bus};
 
 /// How long an action's answer is awaited. A handler that runs a dialog answers when that closes.
 const ACTION_SILENCE: Duration = Duration::from_millis(300);
@@ -42,10 +42,11 @@ pub(super) struct App {
     pub name: String,
     pub pid: u32,
     traits: OnceLock<Traits>,
-    direct: Mutex<Option<Arc<Link>>>,
+    /// The connection to that socket, while no caller is using it.
+    direct: Mutex<Option<Line>>,
     /// The connections of actions whose handlers may still run a dialog. If one closes meanwhile,
     /// or is sent anything, GTK 3 deadlocks on the next key.
-    acting: Mutex<Vec<Link>>,
+    acting: Mutex<Vec<Line>>,
     /// Whether a browser has been told to build its pages' trees.
     pub woken: AtomicBool,
     /// How many elements its cache last held.
@@ -150,7 +151,7 @@ impl Peer {
         let root = self.app.root();
         let answers = self.ask_on(
             &self.bus.link,
-            vec![
+            &[
                 property(&root, APPLICATION, "ToolkitName"),
                 property(&root, APPLICATION, "Version"),
                 method(&root, APPLICATION, "GetApplicationBusAddress", &()),
@@ -171,20 +172,21 @@ impl Peer {
         Ok(self.app.traits.get_or_init(|| Traits { toolkit, address, plain_gtk3 }).toolkit)
     }
 
-    fn ask_on(&self, link: &Link, calls: Vec<Call>) -> std::result::Result<Vec<Answer>, Failure> {
-        self.patiently(SILENCE, |patience| link.ask(calls, patience))
+    fn ask_on(
+        &self,
+        route: &dyn Route,
+        calls: &[Call],
+    ) -> std::result::Result<Vec<Answer>, Failure> {
+        self.patiently(SILENCE, |patience| ask(route, calls, patience))
     }
 
     /// A new connection to the app's own socket, if it has one that we can reach.
-    fn connect(&self) -> Result<Option<Link>> {
+    fn connect(&self) -> Result<Option<Line>> {
         let Some(address) = self.app.traits.get().and_then(|traits| traits.address.as_ref()) else {
             return Ok(None);
         };
-        let runtime = runtime()?;
-        match self
-            .patiently(SILENCE, |patience| Link::open(runtime, address, true, patience, |_| ()))
-        {
-            Ok(link) => Ok(Some(link)),
+        match self.patiently(SILENCE, |patience| Line::open(address, patience)) {
+            Ok(line) => Ok(Some(line)),
             Err(Failure::Closed(_)) => Ok(None),
             Err(failure) => Err(self.failed(failure)),
         }
@@ -192,10 +194,7 @@ impl Peer {
 
     /// Whether `calls` are all for this app. Embedded content, as in WebKit, is another's.
     fn are_own(&self, calls: &[Call]) -> bool {
-        calls
-            .iter()
-            .flatten()
-            .all(|call| call.header().destination().is_some_and(|name| *name == *self.app.name))
+        calls.iter().flatten().all(|call| call.is_for(&self.app.name))
     }
 
     /// The answers to `calls`, all in flight together.
@@ -203,24 +202,22 @@ impl Peer {
         if calls.is_empty() {
             return Ok(Vec::new());
         }
-        let mut direct = self.app.direct.lock().clone().filter(|link| link.is_open());
-        if direct.is_none() {
-            direct = self.connect()?.map(Arc::new);
-            self.app.direct.lock().clone_from(&direct);
-        }
-        if let Some(link) = direct.filter(|_| self.are_own(&calls)) {
-            let outcome = self.ask_on(&link, calls.clone());
-            if outcome.is_err() {
-                // It may hold half a message, or be stuck inside a handler.
-                self.app.direct.lock().take();
-            }
-            match outcome {
-                // The bus will say that the app has gone.
-                Err(Failure::Closed(_)) => {}
-                outcome => return outcome.map_err(|failure| self.failed(failure)),
+        if self.are_own(&calls) {
+            let idle = self.app.direct.lock().take();
+            if let Some(line) = idle.map_or_else(|| self.connect(), |line| Ok(Some(line)))? {
+                // After a failure it may hold half a message, or be stuck inside a handler.
+                match self.ask_on(&line, &calls) {
+                    Ok(answers) => {
+                        *self.app.direct.lock() = Some(line);
+                        return Ok(answers);
+                    }
+                    // The bus will say that the app has gone.
+                    Err(Failure::Closed(_)) => {}
+                    Err(failure) => return Err(self.failed(failure)),
+                }
             }
         }
-        self.ask_on(&self.bus.link, calls).map_err(|failure| self.failed(failure))
+        self.ask_on(&self.bus.link, &calls).map_err(|failure| self.failed(failure))
     }
 
     pub fn ask_one(&self, call: Call) -> Result<Answer> {
@@ -237,20 +234,16 @@ impl Peer {
 
     /// The same, with `None` for false.
     pub fn request(&self, call: Call) -> Result<Option<Uptake>> {
-        let calls = vec![call];
+        let calls = [call];
         let own = if self.are_own(&calls) { self.connect()? } else { None };
-        let link = own.as_ref().unwrap_or(&self.bus.link);
-        let outcome = self.patiently(ACTION_SILENCE, |patience| link.ask(calls, patience));
+        let route = own.as_ref().map_or::<&dyn Route, _>(&self.bus.link, |line| line);
+        let outcome = self.patiently(ACTION_SILENCE, |patience| ask(route, &calls, patience));
         let is_direct = own.is_some();
         self.keep_open(own);
         match outcome {
             Ok(answers) => {
-                let name = answers[0]
-                    .0
-                    .as_ref()
-                    .and_then(|reply| reply.header().error_name().map(ToString::to_string));
                 // This is what the bus says for an app that the action made quit.
-                if name.is_some_and(|name| name.ends_with(".NoReply")) {
+                if answers[0].0.as_ref().is_some_and(|it| it.error_name().ends_with(".NoReply")) {
                     return Ok(Some(Uptake::Unanswered));
                 }
                 let heard = answers[0].is_ok() && answers[0].value() != Some(false);
@@ -263,10 +256,10 @@ impl Peer {
         }
     }
 
-    fn keep_open(&self, link: Option<Link>) {
+    fn keep_open(&self, line: Option<Line>) {
         let mut kept = self.app.acting.lock();
-        // A main window is acted on only while no dialog blocks it. The oldest link opened the dialog.
+        // A main window is acted on only while no dialog blocks it. The oldest one opened the dialog.
         kept.truncate(if self.window.kind == WindowKind::Normal { 0 } else { MOST_KEPT });
-        kept.extend(link);
+        kept.extend(line);
     }
 }

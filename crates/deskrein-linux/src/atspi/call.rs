@@ -3,9 +3,9 @@
 use deskrein_core::ElementId;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use zbus::Message;
-use zbus::message::Type;
-use zbus::zvariant::{self, DynamicType, OwnedObjectPath, OwnedValue};
+use zbus::zvariant::{self, DynamicType, OwnedObjectPath, OwnedValue, Structure, Value};
+
+use super::dbus::{Failure, Kind, Message, Patience, Request, Route};
 
 pub(super) const ACCESSIBLE: &str = "org.a11y.atspi.Accessible";
 pub(super) const ACTION: &str = "org.a11y.atspi.Action";
@@ -39,7 +39,7 @@ pub(super) fn parts(id: &ElementId) -> (&str, &str) {
 }
 
 /// A call that is ready to send, or `None` if an app gave us a name that D-Bus does not allow.
-pub(super) type Call = Option<Message>;
+pub(super) type Call = Option<Request>;
 
 pub(super) fn method(
     id: &ElementId,
@@ -47,19 +47,32 @@ pub(super) fn method(
     member: &str,
     body: &(impl Serialize + DynamicType),
 ) -> Call {
-    let (app, path) = parts(id);
-    Message::method_call(path, member)
-        .ok()?
-        .destination(app)
-        .ok()?
-        .interface(interface)
-        .ok()?
-        .build(body)
-        .ok()
+    Request::new(parts(id), interface, member, body)
 }
 
 pub(super) fn property(id: &ElementId, interface: &str, name: &str) -> Call {
     method(id, PROPERTIES, "Get", &(interface, name))
+}
+
+/// The answers to `calls`, with an empty one for each call that could not be made.
+pub(super) fn ask(
+    route: &dyn Route,
+    calls: &[Call],
+    patience: Patience,
+) -> Result<Vec<Answer>, Failure> {
+    let mut replies =
+        route.call_all(&Vec::from_iter(calls.iter().flatten()), patience)?.into_iter();
+    Ok(calls.iter().map(|call| Answer(call.as_ref().and_then(|_| replies.next()))).collect())
+}
+
+/// The state that `event` says has changed, and whether it is on now. No other event's body is read:
+/// that of a text event may hold a password.
+pub(super) fn changed_state(event: &Message) -> Option<(String, bool)> {
+    let body = (event.member() == "StateChanged").then(|| event.body())?;
+    match body.deserialize::<Structure>()?.fields() {
+        [Value::Str(state), Value::I32(on), ..] => Some((state.to_string(), *on == 1)),
+        _ => None,
+    }
 }
 
 /// The answer to a call. An object that is gone or lacks the interface answers with nothing.
@@ -68,11 +81,11 @@ pub(super) struct Answer(pub Option<Message>);
 
 impl Answer {
     pub fn is_ok(&self) -> bool {
-        self.0.as_ref().is_some_and(|message| message.message_type() == Type::MethodReturn)
+        self.0.as_ref().is_some_and(|message| message.kind() == Kind::Return)
     }
 
     pub fn value<T: DeserializeOwned + zvariant::Type>(&self) -> Option<T> {
-        self.0.as_ref().filter(|_| self.is_ok())?.body().deserialize().ok()
+        self.0.as_ref().filter(|_| self.is_ok())?.body().deserialize()
     }
 
     /// The value of a property.

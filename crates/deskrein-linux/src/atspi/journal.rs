@@ -10,10 +10,9 @@ use std::time::Duration;
 use deskrein_core::backend::{Announced, Change, Journal, Revisited};
 use deskrein_core::{Cancel, ElementId, Result, Role, Signal};
 use parking_lot::Mutex;
-use zbus::Message;
 
-use super::call::{ACCESSIBLE, Answer, Call, element, method, parts, property};
-use super::link::{Link, Patience};
+use super::call::{ACCESSIBLE, Answer, Call, ask, changed_state, element, method, parts, property};
+use super::dbus::{Link, Message, Patience};
 use super::look::Look;
 use super::roles::{Raw, role};
 use super::{EVENTS, MATCH_RULE, daemon_call, runtime, service};
@@ -37,17 +36,13 @@ pub(super) struct Feed {
     pages: Arc<Mutex<Vec<Weak<Page>>>>,
 }
 
-/// What an event says has changed. Only the body of a change of state is read: that of a text event
-/// may hold a password.
+/// What an event says has changed.
 fn change_in(event: &Message) -> Change {
-    use zbus::zvariant::{Structure, Value};
-    let is_inherited = |body: Structure| match body.fields() {
-        [Value::Str(state), ..] => ["sensitive", "showing", "visible"].contains(&state.as_str()),
-        _ => true,
-    };
-    match event.header().member().map_or("", |member| member.as_str()) {
+    let is_inherited =
+        |(state, _): (String, bool)| matches!(&*state, "sensitive" | "showing" | "visible");
+    match event.member() {
         "ChildrenChanged" | "SelectionChanged" => Change::Beneath,
-        "StateChanged" if event.body().deserialize().map_or(true, is_inherited) => Change::Beneath,
+        "StateChanged" if changed_state(event).is_none_or(is_inherited) => Change::Beneath,
         _ => Change::Own,
     }
 }
@@ -72,7 +67,7 @@ impl Feed {
     /// Whether all of `calls` succeeded.
     fn ask(&self, calls: Vec<Call>, cancel: &Cancel) -> Result<bool> {
         let answers =
-            self.link.ask(calls, Patience { silence: SILENCE, cancel, hopeless: &|| false });
+            ask(&self.link, &calls, Patience { silence: SILENCE, cancel, hopeless: &|| false });
         cancel.check()?;
         Ok(answers.is_ok_and(|answers| answers.iter().all(Answer::is_ok)))
     }
@@ -104,16 +99,14 @@ impl Look {
         let (heard, ears) = (pages.clone(), self.peer.bus.ears.clone());
         let name = app.name.clone();
         let on_signal = move |event: &Message| {
-            let header = event.header();
-            let path = header.path().filter(|_| header.sender().is_some_and(|it| *it == *name));
-            let Some(id) = path.and_then(|path| element(&name, path)) else { return };
+            let (sender, path) = event.source();
+            let Some(id) = element(sender, path).filter(|_| sender == name) else { return };
             let change = change_in(event);
             heard.lock().retain(|page| page.upgrade().map(|it| it.note(&id, change)).is_some());
             ears.hear(event);
         };
         let patience = Patience { silence: SILENCE, cancel, hopeless: &|| false };
-        let Ok(link) = Link::open(runtime()?, &self.peer.bus.address, false, patience, on_signal)
-        else {
+        let Ok(link) = Link::open(runtime()?, &self.peer.bus.address, patience, on_signal) else {
             return cancel.check().map(|()| None);
         };
         let feed = Feed { link, root: app.root(), pages };

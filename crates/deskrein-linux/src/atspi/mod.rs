@@ -5,11 +5,11 @@
 mod actions;
 mod app;
 mod call;
+mod dbus;
 mod details;
 mod document;
 mod heirs;
 mod journal;
-mod link;
 mod look;
 mod nodes;
 mod office;
@@ -26,10 +26,10 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use app::App;
-use call::{ACCESSIBLE, Answer, Call, ROOT, Reference, method};
+use call::{ACCESSIBLE, Answer, Call, ROOT, Reference, ask, method};
+use dbus::{Failure, Link, Message, Patience};
 use deskrein_core::backend::{Listeners, Subscription, Tree, WindowTree};
 use deskrein_core::{Cancel, Code, ElementId, Error, Rect, Result, Signal, Window};
-use link::{Failure, Link, Patience};
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle, Runtime};
 
@@ -133,15 +133,6 @@ fn daemon_call(member: &str, argument: &str) -> Call {
     )
 }
 
-/// Only the body of a change of state is read. That of a text event may hold a password.
-fn takes_focus(signal: &zbus::Message) -> bool {
-    use zbus::zvariant::{Structure, Value};
-    signal.header().member().is_some_and(|member| member == "StateChanged")
-        && signal.body().deserialize::<Structure>().is_ok_and(
-            |body| matches!(body.fields(), [Value::Str(state), Value::I32(1), ..] if state == "focused"),
-        )
-}
-
 fn no_bus(failure: Failure) -> Error {
     let why = match failure {
         Failure::Cancelled => return Error::new(Code::Cancelled, "The call was cancelled."),
@@ -153,19 +144,6 @@ fn no_bus(failure: Failure) -> Error {
          the desktop session. Screenshot and Click with loc work without it."
     );
     Error::new(Code::TreeUnreadable, message)
-}
-
-impl Link {
-    /// [`Link::call_all`], with an empty answer for each call that could not be made.
-    fn ask(
-        &self,
-        calls: Vec<Call>,
-        patience: Patience,
-    ) -> std::result::Result<Vec<Answer>, Failure> {
-        let messages: Vec<_> = calls.iter().flatten().cloned().collect();
-        let mut replies = self.call_all(&messages, patience)?.into_iter();
-        Ok(calls.iter().map(|call| Answer(call.as_ref().and_then(|_| replies.next()))).collect())
-    }
 }
 
 impl Atspi {
@@ -184,10 +162,10 @@ impl Atspi {
                 .unwrap_or(format!("/run/user/{}", rustix::process::getuid().as_raw()));
             format!("unix:path={folder}/bus")
         });
-        let session = Link::open(runtime()?, &session, false, for_services(cancel), |_| ())
-            .map_err(no_bus)?;
+        let session =
+            Link::open(runtime()?, &session, for_services(cancel), |_| ()).map_err(no_bus)?;
         let call = method(&service("org.a11y.Bus/org/a11y/bus"), "org.a11y.Bus", "GetAddress", &());
-        let answer = session.ask(vec![call], for_services(cancel)).map_err(no_bus)?;
+        let answer = ask(&session, &[call], for_services(cancel)).map_err(no_bus)?;
         answer[0].value().ok_or_else(|| no_bus(Failure::Closed("the session has none".into())))
     }
 
@@ -199,26 +177,27 @@ impl Atspi {
         }
         let (address, ears) = (self.address(cancel)?, Arc::<Ears>::default());
         let own = ears.clone();
-        let on_signal = move |signal: &zbus::Message| own.hear(signal);
-        let link = Link::open(runtime()?, &address, false, for_services(cancel), on_signal)
-            .map_err(no_bus)?;
+        let on_signal = move |signal: &Message| own.hear(signal);
+        let link =
+            Link::open(runtime()?, &address, for_services(cancel), on_signal).map_err(no_bus)?;
         let bus = Bus { link, address, ears, listening: Mutex::new(0), apps: Mutex::default() };
         Ok(current.insert(Arc::new(bus)).clone())
     }
 }
 
 impl Ears {
-    fn hear(&self, signal: &zbus::Message) {
-        let header = signal.header();
+    fn hear(&self, signal: &Message) {
         // Only journals ask for these, and an animation sends them without end.
-        if header.member().is_some_and(|member| member == "BoundsChanged") {
+        if signal.member() == "BoundsChanged" {
             return;
         }
-        self.announced.note(signal);
-        let sender = header.sender().map_or("", |name| name.as_str());
-        let source = header.path().and_then(|path| call::element(sender, path));
-        if takes_focus(signal) {
-            self.focus.lock().clone_from(&source);
+        let (sender, path) = signal.source();
+        let source = call::element(sender, path);
+        if let Some((state, true)) = call::changed_state(signal) {
+            source.iter().for_each(|source| self.announced.note(source, &state));
+            if state == "focused" {
+                self.focus.lock().clone_from(&source);
+            }
         }
         let wants = |apps: &Option<Vec<String>>| {
             apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == sender))
@@ -232,7 +211,7 @@ impl Ears {
 
 impl Bus {
     fn ask(&self, calls: Vec<Call>, cancel: &Cancel) -> Result<Vec<Answer>> {
-        self.link.ask(calls, for_services(cancel)).map_err(no_bus)
+        ask(&self.link, &calls, for_services(cancel)).map_err(no_bus)
     }
 
     /// The apps on the bus. Only the registry and the bus itself are asked, so no frozen app matters.

@@ -11,6 +11,7 @@ use super::app::Toolkit;
 use super::call::{
     ACCESSIBLE, ACTION, Answer, Reference, TEXT, element, method, property, referenced,
 };
+use super::dbus::Message;
 use super::look::Look;
 use super::roles::{Raw, role, state, state_bits};
 
@@ -37,8 +38,7 @@ impl Look {
         let cache = ElementId(format!("{}/org/a11y/atspi/cache", self.peer.app.name).into());
         let answer = self.peer.ask_one(method(&cache, "org.a11y.atspi.Cache", "GetItems", &()))?;
         self.until_cache = None;
-        let Some(body) = answer.0.as_ref().filter(|_| answer.is_ok()).map(zbus::Message::body)
-        else {
+        let Some(body) = answer.0.as_ref().filter(|_| answer.is_ok()).map(Message::body) else {
             return Ok(());
         };
         let items: Vec<Item> = body.deserialize().unwrap_or_default();
@@ -142,7 +142,7 @@ impl Look {
         };
         let calls: Vec<_> = spans.iter().map(calls_for).collect();
         let counts: Vec<usize> = calls.iter().map(Vec::len).collect();
-        let mut answers = self.peer.ask(calls.concat())?.into_iter();
+        let mut answers = self.peer.ask(calls.into_iter().flatten().collect())?.into_iter();
 
         let mut lists = Vec::new();
         for (span, count) in spans.iter().zip(counts) {

@@ -5,9 +5,8 @@ use std::collections::VecDeque;
 
 use deskrein_core::{ElementId, Result, Role};
 use parking_lot::Mutex;
-use zbus::zvariant::{Structure, Value};
 
-use super::call::{element, parts};
+use super::call::parts;
 use super::look::Look;
 
 const MOST_KEPT: usize = 48;
@@ -17,18 +16,12 @@ const MOST_KEPT: usize = 48;
 pub(super) struct Announced(Mutex<VecDeque<ElementId>>);
 
 impl Announced {
-    /// Only the body of a change of state is read. That of a text event may hold a password.
-    pub fn note(&self, signal: &zbus::Message) {
-        let header = signal.header();
-        let comes_up = |body: Structure| matches!(body.fields(), [Value::Str(state), Value::I32(1), ..] if state == "showing" || state == "focused");
-        if header.member().is_some_and(|member| member == "StateChanged")
-            && signal.body().deserialize().is_ok_and(comes_up)
-            && let Some((sender, path)) = header.sender().zip(header.path())
-            && let Some(id) = element(sender, path)
-        {
+    /// Notes that `state` of `id` has come on.
+    pub fn note(&self, id: &ElementId, state: &str) {
+        if matches!(state, "showing" | "focused") {
             let mut all = self.0.lock();
-            all.retain(|other| *other != id);
-            all.push_front(id);
+            all.retain(|other| other != id);
+            all.push_front(id.clone());
             all.truncate(MOST_KEPT);
         }
     }

@@ -10,8 +10,10 @@ use deskrein_core::{
 };
 
 use super::app::{self, App};
-use super::call::{ACCESSIBLE, ACTION, APPLICATION, Reference, method, property, referenced};
-use super::link::{Failure, Link, Patience};
+use super::call::{
+    ACCESSIBLE, ACTION, APPLICATION, Call, Reference, ask, method, property, referenced,
+};
+use super::dbus::{Failure, Link, Message, Patience};
 use super::roles::{state, state_bits};
 use super::{Atspi, Bus, daemon_call, for_services, no_bus, runtime, service};
 
@@ -70,8 +72,8 @@ fn kind_of(role: u32, states: u64, app: &str, title: &str) -> Option<WindowKind>
 
 fn read(bus: &Bus, app: &App, silence: Duration) -> Result<Vec<Toplevel>, Failure> {
     let (never, root) = (Cancel::default(), app.root());
-    let ask =
-        |calls| bus.link.ask(calls, Patience { silence, cancel: &never, hopeless: &|| false });
+    let patience = Patience { silence, cancel: &never, hopeless: &|| false };
+    let ask = |calls: Vec<Call>| ask(&bus.link, &calls, patience);
     let children = method(&root, ACCESSIBLE, "GetChildren", &());
     let toolkit = property(&root, APPLICATION, "ToolkitName");
     let own = ask(vec![children, property(&root, ACCESSIBLE, "Name"), toolkit])?;
@@ -182,7 +184,11 @@ impl Atspi {
         let apps = app::of_process(bus.apps(cancel)?, pid);
         let calls = apps.iter().map(|app| method(&app.root(), ACCESSIBLE, "GetState", &()));
         let silence = until.saturating_duration_since(Instant::now());
-        match bus.link.ask(calls.collect(), Patience { silence, cancel, hopeless: &|| false }) {
+        match ask(
+            &bus.link,
+            &Vec::from_iter(calls),
+            Patience { silence, cancel, hopeless: &|| false },
+        ) {
             Ok(_) => Ok(true),
             Err(Failure::Silent) => Ok(false),
             Err(failure) => Err(no_bus(failure)),
@@ -213,16 +219,16 @@ impl Atspi {
     pub fn watch_toplevels(&self, signal: &Signal) -> Result<Subscription> {
         let (never, signal) = (Cancel::default(), signal.clone());
         let (address, patience) = (self.address(&never)?, for_services(&never));
-        let raise = move |_: &zbus::Message| signal.raise();
+        let raise = move |_: &Message| signal.raise();
         // The registry forgets a listener whose connection ends.
-        let link = Link::open(runtime()?, &address, false, patience, raise).map_err(no_bus)?;
+        let link = Link::open(runtime()?, &address, patience, raise).map_err(no_bus)?;
         let registry = service("org.a11y.atspi.Registry/org/a11y/atspi/registry");
         let events = ("window:", Vec::<&str>::new(), "");
         let calls = vec![
             daemon_call("AddMatch", "type='signal',interface='org.a11y.atspi.Event.Window'"),
             method(&registry, "org.a11y.atspi.Registry", "RegisterEvent", &events),
         ];
-        link.ask(calls, patience).map_err(no_bus)?;
+        ask(&link, &calls, patience).map_err(no_bus)?;
         Ok(Subscription::new(move || drop(link)))
     }
 }

@@ -6,8 +6,10 @@ on_each_flavour!(a_long_list_does_not_crowd_out_the_button_below);
 
 fn a_long_list_does_not_crowd_out_the_button_below(s: &mut Stage) {
     s.show(scenes::list("list", 10_000));
-    // A browser describes so long a page a moment after it shows it.
-    s.ok("WaitFor", json!({"condition": "element_exists", "text": "Items", "timeout": 60}));
+    // A browser describes so long a page a moment after it shows it, and in parts.
+    for name in ["Items", "Below"] {
+        s.ok("WaitFor", json!({"condition": "element_exists", "text": name, "timeout": 60}));
+    }
     expect_the_list_cut_short(s);
 }
 

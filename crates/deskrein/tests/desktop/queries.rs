@@ -102,9 +102,7 @@ fn find_reads_the_window_as_it_is_now() {
     let s = &mut *Stage::any();
     s.show(scenes::target());
     s.snapshot();
-    s.app.send(
-        json!({"do": "add", "window": "main", "control": scenes::button("new", "New", [200, 10])}),
-    );
+    s.app.add("main", scenes::button("new", "New", [200, 10]));
     s.ok("Click", json!({"ref": s.ok("Find", json!({"text": "New"})).ref_of("\"New\"")}));
     s.clicked_once("new");
 }

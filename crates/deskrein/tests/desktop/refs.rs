@@ -34,7 +34,7 @@ fn a_rebuilt_control_is_found_again_or_is_stale_but_never_mistaken() {
     let target = s.snapshot().ref_of("\"Target\"");
     s.app.send(json!({"do": "remove", "id": "target"}));
     for (id, name, at) in [("decoy", "Decoy", [60, 60]), ("target", "Target", [300, 200])] {
-        s.app.send(json!({"do": "add", "window": "main", "control": scenes::button(id, name, at)}));
+        s.app.add("main", scenes::button(id, name, at));
     }
     let click = s.call("Click", json!({"ref": target}));
     if click.is_error {
@@ -75,9 +75,7 @@ fn a_ref_must_have_been_in_the_snapshot_that_is_named() {
     s.show(scenes::target());
     let first = s.snapshot();
     let id = first.after("Snapshot ID: ");
-    s.app.send(
-        json!({"do": "add", "window": "main", "control": scenes::button("new", "New", [200, 10])}),
-    );
+    s.app.add("main", scenes::button("new", "New", [200, 10]));
     let new = s.snapshot().ref_of("\"New\"");
     for (tool, mut more) in [
         ("Invoke", json!({})),

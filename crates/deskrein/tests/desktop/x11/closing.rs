@@ -28,7 +28,7 @@ fn a_ref_does_not_pass_to_the_next_window_with_qts_id() {
     let (place, send) = ([60, 60, 400, 200], |id| scenes::button(id, "Send", [20, 20]));
     s.show(vec![scenes::window("first", "Lab first", place, Vec::new())]);
     s.snapshot();
-    s.app.send(json!({"do": "add", "window": "first", "control": send("old")}));
+    s.app.add("first", send("old"));
     let old = s.snapshot().ref_of("\"Send\"");
     s.app.send(json!({"do": "close", "id": "first"}));
     s.app.events();

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use deskrein_core::backend::{Mark, Performed, Uptake};
 use deskrein_core::{
-    Code, Error, Node, Point, Result, Role, States, Visibility, Window, WindowId, WindowKind,
+    Code, ElementId, Error, Node, Point, Result, Role, States, Visibility, Window, WindowId,
+    WindowKind,
 };
 
 use super::Act;
@@ -125,8 +126,12 @@ impl Act<'_> {
             Ok(Fate::Unchanged) => {}
             Ok(Fate::Doubtful(why)) => self.doubt(element, &why),
             Ok(Fate::Gone) => {
-                // A successor shows only once it has been laid out.
-                let answering = self.await_quiet()?;
+                // A successor shows only once it has been laid out. If the window has gone too, the
+                // app can be asked by way of its tree alone.
+                let answering = self.await_quiet_by(|| match self.still_there(element) {
+                    Err(Error { code: Code::Timeout, .. }) => Ok(false),
+                    answer => answer.and_then(|_| self.drain()),
+                })?;
                 if answering && self.is_replaced(element)? {
                     self.doubt(element, "the app replaced it at that moment");
                 }
@@ -181,7 +186,7 @@ impl Act<'_> {
     }
 
     /// Whether the window has a new element of the same role and name, as after rendering anew.
-    /// If it has closed, a new one of its app and size stands for it.
+    /// If it has closed, a new one of its app and size stands for it, also one that cannot be read yet.
     fn is_replaced(&self, element: &Element) -> Result<bool> {
         self.desktop.backend.windows.catch_up()?;
         let (stack, Some(before)) = (self.desktop.stack()?, &self.before) else { return Ok(false) };
@@ -190,19 +195,24 @@ impl Act<'_> {
                 && is_as_large(it, &element.window)
                 && before.stack.get(it.id).is_none()
         };
-        let windows = match stack.get(element.window.id) {
+        let own = stack.get(element.window.id);
+        let windows = match own {
             Some(own) => vec![own.clone()],
             None => stack.0.iter().filter(is_new).cloned().collect(),
         };
         let now = self.desktop.read_scene(&windows, Reach::VISIBLE)?;
-        let mut nodes = now.outlines.iter().flat_map(|it| &it.entries).map(|entry| &entry.node);
         // A look that lacks the element may have come after the change.
         let then = Some(&before.scene).filter(|then| then.position(&element.node.id).is_some());
-        Ok(nodes.any(|node| {
+        let is_unknown = |id: &ElementId| {
+            *id != element.node.id && then.is_none_or(|it| it.position(id).is_none())
+        };
+        let mut nodes = now.outlines.iter().flat_map(|it| &it.entries).map(|entry| &entry.node);
+        // In a new window all is new, though Qt may have given it an old id.
+        let is_successor = |node: &Node| {
             (node.role, &node.name) == (element.node.role, &element.node.name)
-                && node.id != element.node.id
-                && then.is_none_or(|then| then.position(&node.id).is_none())
-        }))
+                && (own.is_none() || is_unknown(&node.id))
+        };
+        Ok(nodes.any(is_successor) || (own.is_none() && !now.unreadable.is_empty()))
     }
 
     /// A modal dialog may disable its whole owner, which says nothing about the element.

@@ -26,6 +26,11 @@ impl Act<'_> {
 
     /// The same once the app has taken the input.
     pub(super) fn await_quiet(&self) -> Result<bool> {
+        self.await_quiet_by(|| self.drain())
+    }
+
+    /// The same with another way to `drain` the app's queue.
+    pub(super) fn await_quiet_by(&self, mut drain: impl FnMut() -> Result<bool>) -> Result<bool> {
         self.await_default_button()?;
         let earliest = self.reacts_by.max(Instant::now() + self.event_delay);
         let mut limit = earliest + SETTLE_LIMIT;
@@ -38,7 +43,7 @@ impl Act<'_> {
             }
             // An app that is building a dialog sends no events either. Its queue tells.
             let asked = Instant::now();
-            if !self.drain()? {
+            if !drain()? {
                 return Ok(false);
             }
             let (now, was_busy) = (Instant::now(), asked.elapsed() > QUIET / 2);

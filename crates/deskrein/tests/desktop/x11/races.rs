@@ -49,10 +49,8 @@ fn click_while(
 }
 
 fn replace(s: &mut Stage, old: &str, new: Value) {
-    let id = new["id"].as_str().unwrap().to_owned();
     s.app.send(json!({"do": "remove", "id": old}));
-    s.app.send(json!({"do": "add", "window": "main", "control": new}));
-    wait_until("the new control to be laid out", || s.app.rect(&id)[2] > 1);
+    s.app.add("main", new);
 }
 
 fn a_press_that_meets_another_button_is_called_off(s: &mut Stage) {
@@ -67,8 +65,7 @@ fn a_press_that_meets_another_button_is_called_off(s: &mut Stage) {
 fn a_click_on_a_replaced_or_disabled_control_is_not_called_done(s: &mut Stage) {
     let pad = |id, left| scenes::control("canvas", id, "Pad", [left, 120, 100, 100], json!({}));
     s.show(scenes::target());
-    s.app.send(json!({"do": "add", "window": "main", "control": pad("pad", 20)}));
-    wait_until("the canvas to be laid out", || s.app.rect("pad")[2] > 1);
+    s.app.add("main", pad("pad", 20));
     let reply = click_while(s, "Pad", |_| (), |s| replace(s, "pad", pad("new", 200)));
     // Qt gives the new canvas the id of the old one.
     let why = if s.flavour.name == "qt5" { "it moved" } else { "replaced it" };
@@ -182,6 +179,21 @@ fn a_press_whose_window_is_made_anew_is_not_called_done(s: &mut Stage) {
         s.clicked_once(&format!("{old}-next"));
         s.app.expect_state(new, "active", true);
     }
+}
+
+#[test]
+fn an_app_that_has_closed_its_window_is_awaited_while_it_builds_the_next() {
+    let s = &mut *Stage::lend(Flavour::named("gtk3"));
+    let page = |id| {
+        let next = scenes::button(&format!("{id}-next"), "Next", [20, 20]);
+        scenes::window(id, &format!("Lab {id}"), [60, 60, 340, 140], vec![next])
+    };
+    s.show(vec![page("main")]);
+    let build = json!([{"do": "freeze", "ms": 400}, page("twin")]);
+    let turn = json!([{"do": "close", "id": "main"}, {"do": "after", "ms": 20, "then": build}]);
+    s.app.send(scenes::on_click("main-next", turn));
+    s.ok("Click", json!({"name": "Next"})).has("Lab twin").delivery("delivery_uncertain");
+    s.clicked_once("main-next");
 }
 
 fn a_drag_whose_window_closes_ends_on_no_other(s: &mut Stage) {

@@ -1,7 +1,7 @@
 //! A menu bar in a window's tree, as far as it can be read and chosen from while it is closed.
 
 use deskrein_core::backend::{Action, Menu, Performed, Span, WindowTree};
-use deskrein_core::{Code, ElementId, Error, Node, Result, Role, States, Visibility};
+use deskrein_core::{ElementId, Node, Result, Role, States, Visibility};
 
 use super::path::{Trail, label, matching};
 use crate::outline::{Outline, Place};
@@ -107,12 +107,6 @@ impl Menu for Closed {
     }
 
     fn choose(&mut self, item: &Node) -> Result<Performed> {
-        // The call may have waited for the person since the menu was read.
-        let has_changed = |now: Node| now.name != item.name || now.is(States::DISABLED);
-        if self.tree.node(&item.id)?.is_some_and(has_changed) {
-            let message = "The item was renamed or disabled meanwhile. List the menu again.";
-            return Err(Error::new(Code::ElementNotActionable, message));
-        }
         self.tree.perform(item, &Action::Invoke)
     }
 }

@@ -129,6 +129,10 @@ fn walk(
 impl Act<'_> {
     /// Lists or chooses with no pointer.
     fn use_handed(&mut self, menu: &mut dyn Menu, steps: &[String], list: bool) -> Result<Done> {
+        // First, so that what is chosen is what the menu holds once the person has let go.
+        if !list && !steps.is_empty() {
+            self.permit.await_stillness()?;
+        }
         let end = follow(steps, list, |parent| match parent {
             Some(item) if !item.is(States::EXPANDABLE) => Ok(Vec::new()),
             parent => menu.items(parent),
@@ -140,7 +144,6 @@ impl Act<'_> {
     }
 
     fn run_command(&mut self, menu: &mut dyn Menu, trail: &Trail, item: &Node) -> Result<Done> {
-        self.permit.await_stillness()?;
         self.permit.check()?;
         let performed = menu.choose(item).map_err(|error| match error.code {
             // The request may be in the app's queue.

@@ -64,7 +64,11 @@ impl Look {
 
     pub(super) fn perform_action(&mut self, node: &Node, action: &Action) -> Result<Performed> {
         let (id, toolkit) = (&node.id, self.toolkit);
-        self.check_not_inherited(id)?;
+        let presses = matches!(action, Action::Invoke | Action::Toggle | Action::Expand(_));
+        // A press is checked once its action has been found.
+        if !presses {
+            self.check_not_inherited(id)?;
+        }
         let mut uptake = Uptake::Heard;
         let mut press = |id: &ElementId, names| {
             Ok::<_, Error>(self.do_named(id, names)?.inspect(|own| uptake = *own).is_some())
@@ -122,7 +126,6 @@ impl Look {
             Action::ReplaceText(range, text) => self.replace_text(id, range, text)?,
         };
         // These toolkits show a button going down before they run its handler.
-        let presses = matches!(action, Action::Invoke | Action::Toggle | Action::Expand(_));
         let lag = match toolkit {
             Toolkit::Gtk4 if presses => Duration::from_millis(270),
             Toolkit::Qt if presses => Duration::from_millis(120),

@@ -23,6 +23,12 @@ pub(super) fn keymap_text(fd: OwnedFd, size: u32) -> Option<String> {
     Some(String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned())
 }
 
+fn release(seat: &WlSeat) {
+    if seat.version() >= 5 {
+        seat.release();
+    }
+}
+
 impl Client {
     /// The seat, and the kinds of device that it has now.
     pub(super) fn seat(&self) -> Result<(WlSeat, Capability)> {
@@ -40,9 +46,7 @@ impl Client {
     /// Whether the seat has a pointer now.
     pub fn has_pointer(&self) -> Result<bool> {
         let (seat, able) = self.seat()?;
-        if seat.version() >= 5 {
-            seat.release();
-        }
+        release(&seat);
         Ok(able.contains(Capability::Pointer))
     }
 
@@ -62,9 +66,7 @@ impl Client {
                 keyboard.release();
             }
         }
-        if seat.version() >= 5 {
-            seat.release();
-        }
+        release(&seat);
         Ok(text.lock().take())
     }
 }

@@ -164,11 +164,13 @@ impl<'a, 'b> Desk<'a, 'b> {
     }
 
     fn round(&mut self) -> Result<()> {
-        let fault = Fault::choose(self.record.calls, &mut self.rng).filter(|fault| match fault {
-            Fault::KillBus | Fault::KillHost => !self.spares_services(),
-            Fault::KillBrowser => self.browser.is_some(),
-            _ => true,
-        });
+        let hail = &self.record.soak.hail;
+        let fault =
+            Fault::choose(self.record.calls, hail, &mut self.rng).filter(|fault| match fault {
+                Fault::KillBus | Fault::KillHost => !self.spares_services(),
+                Fault::KillBrowser => self.browser.is_some(),
+                _ => true,
+            });
         // An agent stays with an app for some calls.
         if self.rng.u8(..4) == 0 {
             self.current = match self.rng.u8(..10) {
@@ -204,9 +206,11 @@ impl<'a, 'b> Desk<'a, 'b> {
     fn aim(&mut self, fault: Fault, app: usize, kind: &'static str) -> Strike {
         let elsewhere = app < FIXTURES && self.rng.u8(..4) == 0;
         let app = if elsewhere { self.rng.usize(..FIXTURES) } else { app };
-        let during = fault == Fault::Cancel || self.rng.u8(..3) != 0;
+        let is_hail = !self.record.soak.hail.is_empty();
+        let during = fault == Fault::Cancel || is_hail || self.rng.u8(..3) != 0;
         // Squared, since the checks and the input come early, and the wait for quiet after them.
-        let delay = self.pace.mul_f64(self.rng.f64().powi(2));
+        // A hail also reaches the end of the longer calls, such as an animated press.
+        let delay = self.pace.mul_f64(self.rng.f64().powi(2)) * if is_hail { 3 } else { 1 };
         Strike { fault, app, kind, delay: during.then_some(delay) }
     }
 

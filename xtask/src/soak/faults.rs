@@ -5,7 +5,7 @@ use deskrein_lab::Desktop;
 use fastrand::Rng;
 use rustix::process::{Pid, Signal, kill_process};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Fault {
     /// A row of controls is replaced, with the names in a new order.
     Rebuild,
@@ -44,7 +44,10 @@ const SCHEDULE: [(Fault, u64, u64); 4] = [
 
 impl Fault {
     /// The fault, if any, for a desktop's call with this number.
-    pub fn choose(call: u64, rng: &mut Rng) -> Option<Self> {
+    pub fn choose(call: u64, hail: &[Self], rng: &mut Rng) -> Option<Self> {
+        if let Some(fault) = rng.choice(hail) {
+            return (rng.u8(..10) != 0).then_some(*fault);
+        }
         let mut draw = rng.u32(..1000);
         let is_drawn =
             |(_, rate): &(Self, u32)| draw.checked_sub(*rate).map(|rest| draw = rest).is_none();

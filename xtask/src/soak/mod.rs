@@ -21,6 +21,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
+use self::faults::Fault;
 use self::tally::Tally;
 use crate::lab::Lab;
 
@@ -42,11 +43,14 @@ pub struct Args {
     /// How many private desktops share the actions, each with a server of its own
     #[arg(long, default_value_t = 6, value_parser = clap::value_parser!(u8).range(1..=32))]
     desktops: u8,
+    /// Have nine calls in ten meet one of these faults while they run, and no others
+    #[arg(long, value_delimiter = ',', value_name = "FAULTS")]
+    hail: Vec<Fault>,
     /// Soak this binary, and build none
     #[arg(long)]
     binary: Option<PathBuf>,
     /// Fuzz the parsers instead, with this many cases for each property
-    #[arg(long, value_name = "CASES", conflicts_with_all = ["actions", "seconds", "desktops", "binary"])]
+    #[arg(long, value_name = "CASES", conflicts_with_all = ["actions", "seconds", "desktops", "hail", "binary"])]
     fuzz: Option<u32>,
 }
 
@@ -54,6 +58,7 @@ pub struct Args {
 struct Soak {
     binary: PathBuf,
     seed: u64,
+    hail: Vec<Fault>,
     wanted: u64,
     end: Instant,
     actions: AtomicU64,
@@ -80,6 +85,7 @@ pub fn run(lab: &Lab, args: Args) -> Result<()> {
     let soak = &Soak {
         binary,
         seed,
+        hail: args.hail,
         wanted: args.actions,
         end: started + Duration::from_secs(args.seconds.into()),
         actions: AtomicU64::new(0),

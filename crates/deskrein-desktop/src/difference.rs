@@ -4,6 +4,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
 use deskrein_core::backend::Details;
 use deskrein_core::{ElementId, Node, Point, Result, Role, States, Window, WindowId};
@@ -27,7 +28,7 @@ struct Mark {
     window: WindowId,
     key: Key,
     role: Role,
-    name: Box<str>,
+    name: Arc<str>,
     states: States,
     /// What was known beside the name and states.
     details: Details,

@@ -29,11 +29,15 @@ impl Desktop<'_> {
         walked: Option<Walked>,
     ) -> Result<(Outline, bool)> {
         let mut tree = self.open_tree(window, None)?;
-        let recall = self.screen.kept.recall(window, &mut *tree, reach, self.cancel)?;
-        Ok(match walked.filter(|walked| walked.is_current(&recall)) {
-            Some(walked) => (walked.resume(window, tree, recall), true),
-            None => (Outline::read_with(window, tree, recall, reach, self.cancel)?, false),
-        })
+        let (kept, cancel) = (&self.screen.kept, self.cancel);
+        if let Some(walked) = walked {
+            let brief = kept.recall(window, &mut *tree, reach, Some(&walked.containers), cancel)?;
+            if walked.is_current(&brief) {
+                return Ok((walked.resume(window, tree, brief), true));
+            }
+        }
+        let recall = kept.recall(window, &mut *tree, reach, None, cancel)?;
+        Ok((Outline::read_with(window, tree, recall, reach, cancel)?, false))
     }
 
     /// Reads `windows`, each on a thread of its own so that one slow app delays no other.

@@ -185,9 +185,11 @@ impl Listing {
         outlines.flat_map(|(o, rows)| rows.iter().map(move |row| (o, row.index))).collect()
     }
 
-    fn bookmark(mut self, snapshot: u64, page: &Page) -> Option<Bookmark> {
+    fn bookmark(mut self, snapshot: u64, page: &Page, limit: usize) -> Option<Bookmark> {
         let (next, rows) = (self.position?.at(page.next?), self.rows.pop()?);
-        Some(Bookmark { next, snapshot, walked: self.scene.outlines.pop()?.put_aside()?, rows })
+        let coming = rows.iter().skip(page.next?).take(limit).map(|row| row.index);
+        let walked = self.scene.outlines.pop()?.put_aside(coming)?;
+        Some(Bookmark { next, snapshot, walked, rows })
     }
 }
 
@@ -215,7 +217,7 @@ impl Desktop<'_> {
         let id = self.seen.add_snapshot(page.refs.iter().copied(), request.root.is_some());
         if request.root.is_none() && !request.skip_tree {
             self.impress(id, request, &stack, &listing, &page);
-            self.seen.swap_bookmark(listing.bookmark(id, &page));
+            self.seen.swap_bookmark(listing.bookmark(id, &page, limit));
         }
         let pointer =
             self.pointer()?.map_or("unknown".into(), |at| format!("({}, {})", at.x, at.y));

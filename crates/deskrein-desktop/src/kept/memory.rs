@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use deskrein_core::backend::{Announced, Change, Children, Details, Revisited, Span, WindowTree};
 use deskrein_core::{ElementId, Node, Rect, Result, Role, States, Visibility};
 
+use super::Within;
 use crate::outline::Reach;
 
 /// A longer family is not remembered.
@@ -149,6 +150,7 @@ impl Memory {
         &mut self,
         changes: &[(ElementId, Change)],
         reach: Reach,
+        within: Within,
         tree: &mut dyn WindowTree,
     ) -> Result<()> {
         for (id, _) in changes.iter().filter(|(_, change)| *change == Change::Beneath) {
@@ -163,7 +165,7 @@ impl Memory {
         if reach.undrawn {
             self.recount(tree)?;
         }
-        if self.has_shifted(tree)? {
+        if self.has_shifted(within, tree)? {
             self.clear();
         }
         Ok(())
@@ -259,9 +261,17 @@ impl Memory {
 
     /// Whether something was scrolled or slid, which moves all in a container without a word. One
     /// element of each innermost container tells.
-    fn has_shifted(&self, tree: &mut dyn WindowTree) -> Result<bool> {
-        let placed = self.held.values().filter(|held| matches!(held.place, Some((Some(_), _))));
-        let mut probes: HashMap<_, &Held> = placed.map(|held| (&held.parent, held)).collect();
+    fn has_shifted(&self, within: Within, tree: &mut dyn WindowTree) -> Result<bool> {
+        let children = |id| self.held.get(id).into_iter().flat_map(|it| it.family.iter().flatten());
+        let mut placed: Vec<&Held> = match within {
+            Some(some) => {
+                some.iter().flat_map(children).filter_map(|id| self.held.get(id)).collect()
+            }
+            None => self.held.values().collect(),
+        };
+        placed.retain(|held| matches!(held.place, Some((Some(_), _))));
+        let mut probes: HashMap<_, &Held> =
+            placed.into_iter().map(|held| (&held.parent, held)).collect();
         let mut outer = HashSet::new();
         for mut container in probes.keys().copied() {
             while let Some(held) = container.as_ref().and_then(|id| self.held.get(id))

@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use deskrein_core::backend::{Children, Details, Journal, Span, WindowTree};
-use deskrein_core::{Cancel, Node, Rect, Result, Signal, Window, WindowId, WindowKind};
+use deskrein_core::{Cancel, ElementId, Node, Rect, Result, Signal, Window, WindowId, WindowKind};
 use memory::Memory;
 use parking_lot::Mutex;
 
@@ -43,6 +43,9 @@ struct Slot {
     state: Mutex<State>,
 }
 
+/// The only containers whose children's places a look will use; `None` for all.
+pub(crate) type Within<'a> = Option<&'a [ElementId]>;
+
 type Slots = Mutex<Vec<Arc<Slot>>>;
 
 /// The kept trees of one desktop.
@@ -62,6 +65,7 @@ impl Kept {
         window: &Window,
         tree: &mut dyn WindowTree,
         reach: Reach,
+        within: Within,
         cancel: &Cancel,
     ) -> Result<Recall> {
         // A window that does not show is not laid out, and a popup does not stay.
@@ -84,7 +88,7 @@ impl Kept {
         let (root, known) = (tree.root()?, state.memory.len());
         let mut since = None;
         if let Some((changes, (.., began))) = changes.zip(basis) {
-            state.memory.refresh(&changes, reach, tree)?;
+            state.memory.refresh(&changes, reach, within, tree)?;
             since = state.memory.holds(&root.id).then_some(began);
         }
         if since.is_none() {

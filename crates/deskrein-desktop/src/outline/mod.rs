@@ -5,6 +5,8 @@ mod line;
 mod spot;
 mod walk;
 
+use std::collections::HashSet;
+
 use deskrein_core::backend::{Details, WindowTree};
 use deskrein_core::{ElementId, Node, Result, Role, States, Window};
 pub(crate) use line::{describe, state_words};
@@ -62,6 +64,8 @@ pub(crate) struct Outline {
 pub(crate) struct Walked {
     recall: Recall,
     entries: Vec<Entry>,
+    /// The containers in which a place matters to the next page.
+    pub containers: Vec<ElementId>,
 }
 
 impl Walked {
@@ -76,10 +80,21 @@ impl Walked {
 }
 
 impl Outline {
-    /// `None` unless a later look could resume it.
-    pub fn put_aside(self) -> Option<Walked> {
-        let Self { recall, entries, cut_short, .. } = self;
-        (recall.is_kept() && !cut_short).then_some(Walked { recall, entries })
+    /// `None` unless a later look could resume it, to show the entries `next`.
+    pub fn put_aside(self, next: impl Iterator<Item = usize>) -> Option<Walked> {
+        if !self.recall.is_kept() || self.cut_short {
+            return None;
+        }
+        // Where it scrolls, the place of an element decides whether that gets a line.
+        let scrolls = |it: &Entry| it.spot.clip.is_some() || it.node.is(States::SCROLLABLE);
+        let scrolling = (0..self.entries.len()).filter(|&index| scrolls(&self.entries[index]));
+        let mut containers = HashSet::new();
+        for index in next.chain(scrolling) {
+            self.above(index).all(|above| containers.insert(above));
+        }
+        let containers =
+            containers.into_iter().map(|it| self.entries[it].node.id.clone()).collect();
+        Some(Walked { recall: self.recall, entries: self.entries, containers })
     }
 
     /// The entries from `root` down, in reading order.

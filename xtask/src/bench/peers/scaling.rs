@@ -17,7 +17,12 @@ use crate::bench::{Bench, median, process};
 const COUNTS: [usize; 2] = [2000, 20_000];
 
 pub fn run(bench: &Bench) -> Result<Table> {
-    let (small, large) = (measure(bench, COUNTS[0])?, measure(bench, COUNTS[1])?);
+    let mut windows = [Window::open(COUNTS[0])?, Window::open(COUNTS[1])?];
+    // In turns, so that both meet the machine's slow spells.
+    for _ in 0..bench.rounds {
+        windows.iter_mut().try_for_each(|window| window.measure(bench))?;
+    }
+    let [small, large] = windows.map(|window| window.medians());
     let heads = ["", "2,000 controls", "20,000 controls", "Growth", "Goal: at most 10×"];
     let mut table = Table::new("Ten times the controls", &heads);
     let time = |microseconds| ms(Duration::from_micros(microseconds as u64));
@@ -58,31 +63,51 @@ fn in_rows(count: usize) -> Vec<Value> {
     scene
 }
 
-/// The figures of the table's rows, from a new server each round.
-fn measure(bench: &Bench, count: usize) -> Result<[usize; 4]> {
-    let desktop = Desktop::start(Default::default())?;
-    let mut fixture = Fixture::start(&desktop, &FIXTURE);
-    fixture.show(&in_rows(count));
-    let app = App { name: "lab-gtk3", pid: fixture.pid(), window: 0 };
-    let server = Deskrein { binary: bench.binary.clone() };
-    let mut rounds = Vec::new();
-    for _ in 0..bench.rounds {
-        fixture.send(json!({"do": "set", "id": "b1001", "name": "b1001"}));
+/// A window on a desktop of its own.
+struct Window {
+    count: usize,
+    /// The figures of the table's rows, for each round.
+    rounds: Vec<[usize; 4]>,
+    fixture: Fixture,
+    desktop: Desktop,
+}
+
+impl Window {
+    fn open(count: usize) -> Result<Self> {
+        let desktop = Desktop::start(Default::default())?;
+        let mut fixture = Fixture::start(&desktop, &FIXTURE);
+        fixture.show(&in_rows(count));
         wait_for_quiet(&fixture);
+        Ok(Self { count, rounds: Vec::new(), fixture, desktop })
+    }
+
+    /// One round, with a new server.
+    fn measure(&mut self, bench: &Bench) -> Result<()> {
+        let (fixture, count) = (&mut self.fixture, self.count);
+        let app = App { name: "lab-gtk3", pid: fixture.pid(), window: 0 };
+        let server = Deskrein { binary: bench.binary.clone() };
         let mut log = io::sink();
-        let mut session = Session::new(bench.serve(&desktop), &mut log);
+        let mut session = Session::new(bench.serve(&self.desktop), &mut log);
         let before = process::peak_resident(session.client.pid())?;
         let (seen, first) = session.count(|session| server.look(session, &app))?;
         let named = named_in(&seen, count);
         ensure!(named == count, "the snapshot names {named} of {count} controls");
 
         fixture.send(json!({"do": "set", "id": "b1001", "name": "z1001"}));
-        wait_for_quiet(&fixture);
+        wait_for_quiet(fixture);
         let (changes, again) = session.count(|session| server.look_again(session, &app, &seen))?;
         ensure!(changes.contains("\"z1001\""), "the new name is not in {changes:.500}");
         let gained = process::peak_resident(session.client.pid())? - before;
         let [first_time, again] = [first, again].map(|cost| cost.time.as_micros() as usize);
-        rounds.push([first_time, again, gained, first.text]);
+        self.rounds.push([first_time, again, gained, first.text]);
+
+        drop(session);
+        fixture.send(json!({"do": "set", "id": "b1001", "name": "b1001"}));
+        wait_for_quiet(fixture);
+        Ok(())
     }
-    Ok(std::array::from_fn(|index| median(rounds.iter().map(|round| round[index]).collect())))
+
+    fn medians(&self) -> [usize; 4] {
+        std::array::from_fn(|row| median(self.rounds.iter().map(|round| round[row]).collect()))
+    }
 }

@@ -28,7 +28,7 @@ struct Mark {
     window: WindowId,
     key: Key,
     role: Role,
-    name: Arc<str>,
+    name: Box<str>,
     states: States,
     /// What was known beside the name and states.
     details: Details,
@@ -76,39 +76,51 @@ fn digest(entry: &Entry, details: Details) -> u64 {
     hasher.finish()
 }
 
+/// How many lines are shared as one between the impressions of two pages.
+const RUN: usize = 256;
+
 /// The lines of a scene, to compare a later one with.
-pub(crate) struct Impression(Vec<Mark>);
+pub(crate) struct Impression(Vec<Arc<Vec<Mark>>>);
 
 impl Impression {
     /// `lines` of `scene`, for each of which `details` tells what has been fetched and counts.
     pub fn of(scene: &Scene, lines: &[At], details: impl Fn(At) -> Details) -> Self {
-        Self(lines.iter().map(|&at| Mark::of(scene, at, details(at))).collect())
+        let marks = |run: &[At]| run.iter().map(|&at| Mark::of(scene, at, details(at))).collect();
+        Self(lines.chunks(RUN).map(marks).map(Arc::new).collect())
+    }
+
+    fn marks(&self) -> impl Iterator<Item = &Mark> {
+        self.0.iter().flat_map(|run| run.iter())
     }
 
     /// The same with `details` for the `page` of its lines that starts at `offset`.
     pub fn with_page(&self, scene: &Scene, offset: usize, page: &[At], details: Details) -> Self {
-        let mut marks = self.0.clone();
-        for (mark, &at) in marks.iter_mut().skip(offset).zip(page) {
-            *mark = Mark::of(scene, at, details);
+        let mut runs = self.0.clone();
+        for (line, &at) in (offset..).zip(page) {
+            let run = runs.get_mut(line / RUN).map(Arc::make_mut);
+            if let Some(mark) = run.and_then(|run| run.get_mut(line % RUN)) {
+                *mark = Mark::of(scene, at, details);
+            }
         }
-        Self(marks)
+        Self(runs)
     }
 
     /// Takes over the lines that `before` has in detail and this has not: the client knows them as
     /// they were then.
     pub fn inherit(&mut self, before: &Self) {
-        let detailed = before.0.iter().filter(|mark| !mark.details.is_empty());
+        let detailed = before.marks().filter(|mark| !mark.details.is_empty());
         let mut known: HashMap<&Key, &Mark> = detailed.map(|mark| (&mark.key, mark)).collect();
-        for mark in &mut self.0 {
+        for mark in self.0.iter_mut().flat_map(Arc::make_mut) {
             if let Some(then) = known.remove(&mark.key).filter(|_| mark.details.is_empty()) {
                 mark.clone_from(then);
             }
         }
-        self.0.extend(before.0.iter().filter(|mark| known.contains_key(&mark.key)).cloned());
+        let gone = before.marks().filter(|mark| known.contains_key(&mark.key));
+        self.0.push(Arc::new(gone.cloned().collect()));
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.0.iter().map(|run| run.len()).sum()
     }
 
     /// How `lines` of `now` differ. Those in a window that `is_new` are not told one by one.
@@ -118,7 +130,7 @@ impl Impression {
         mut lines: Vec<At>,
         is_new: impl Fn(&Window) -> bool,
     ) -> Result<Difference<'_>> {
-        let was: HashMap<&Key, &Mark> = self.0.iter().map(|mark| (&mark.key, mark)).collect();
+        let was: HashMap<&Key, &Mark> = self.marks().map(|mark| (&mark.key, mark)).collect();
         let is: HashSet<Key> = lines.iter().map(|&at| key(now, at)).collect();
         lines.retain(|at| !is_new(&now.outlines[at.0].window));
         let (mut both, mut added) = (Vec::new(), Vec::new());
@@ -137,7 +149,7 @@ impl Impression {
         both.sort_by_key(|&(at, _)| now.entry(at).node.role == Role::ProgressBar);
         // What was in a window that closed went with it.
         let still_read = |id| now.outlines.iter().any(|o| o.window.id == id && !o.cut_short);
-        let removed = self.0.iter().filter(|it| still_read(it.window) && !is.contains(&it.key));
+        let removed = self.marks().filter(|it| still_read(it.window) && !is.contains(&it.key));
         let mut removed: Vec<&Mark> = removed.collect();
         let rebuilt = self.pair_rebuilt(now, &mut added, &mut removed)?;
         let (altered, then) = both.into_iter().map(|(at, mark)| (at, mark.states)).unzip();
@@ -156,7 +168,7 @@ impl Impression {
             return Ok(0);
         }
         let mut namesakes: HashMap<_, usize> = HashMap::new();
-        self.0.iter().for_each(|it| *namesakes.entry((it.role, &*it.name)).or_default() += 1);
+        self.marks().for_each(|it| *namesakes.entry((it.role, &*it.name)).or_default() += 1);
         let alone = removed
             .iter()
             .filter(|it| !it.name.is_empty() && namesakes[&(it.role, &*it.name)] == 1);

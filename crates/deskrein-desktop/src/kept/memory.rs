@@ -29,7 +29,8 @@ struct Held {
 /// Elements without their values, which are read anew in every look.
 #[derive(Default)]
 pub(super) struct Memory {
-    held: HashMap<ElementId, Held>,
+    /// Boxed, or a table that grows would move megabytes.
+    held: HashMap<ElementId, Box<Held>>,
     /// Whether a walk would give what the last one gave. It ends when anything is forgotten, is
     /// found changed, or cannot be remembered.
     pub unchanged: bool,
@@ -48,6 +49,10 @@ impl Memory {
 
     fn clear(&mut self) {
         *self = Self::default();
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Held> {
+        self.held.values().map(Box::as_ref)
     }
 
     pub fn holds(&self, id: &ElementId) -> bool {
@@ -69,7 +74,7 @@ impl Memory {
             place: None,
             family: Vec::new(),
         };
-        self.held.insert(node.id.clone(), held);
+        self.held.insert(node.id.clone(), Box::new(held));
     }
 
     fn forget_beneath(&mut self, id: &ElementId) {
@@ -185,7 +190,7 @@ impl Memory {
                 || held.node.is(States::FOCUSED)
                 || (hidden && held.node.visibility != Visibility::Shown)
         };
-        suspects.extend(self.held.values().filter(is_mute).map(|held| &held.node.id));
+        suspects.extend(self.all().filter(is_mute).map(|held| &held.node.id));
         suspects.into_iter().cloned().collect()
     }
 
@@ -244,8 +249,7 @@ impl Memory {
             let unread = held.family.is_empty() && held.node.child_count != Some(0);
             held.announced.contains(Announced::CHILDREN) && !unread
         };
-        let parents: Vec<_> =
-            self.held.values().filter(is_open).map(|it| it.node.id.clone()).collect();
+        let parents: Vec<_> = self.all().filter(is_open).map(|it| it.node.id.clone()).collect();
         for (id, count) in parents.iter().zip(tree.child_counts(&parents)?) {
             match self.held.get_mut(id).filter(|held| held.node.child_count != count) {
                 Some(held) if count.is_some() => {
@@ -264,10 +268,12 @@ impl Memory {
     fn has_shifted(&self, within: Within, tree: &mut dyn WindowTree) -> Result<bool> {
         let children = |id| self.held.get(id).into_iter().flat_map(|it| it.family.iter().flatten());
         let mut placed: Vec<&Held> = match within {
-            Some(some) => {
-                some.iter().flat_map(children).filter_map(|id| self.held.get(id)).collect()
-            }
-            None => self.held.values().collect(),
+            Some(some) => some
+                .iter()
+                .flat_map(children)
+                .filter_map(|id| Some(&**self.held.get(id)?))
+                .collect(),
+            None => self.all().collect(),
         };
         placed.retain(|held| matches!(held.place, Some((Some(_), _))));
         let mut probes: HashMap<_, &Held> =

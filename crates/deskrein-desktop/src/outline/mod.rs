@@ -5,8 +5,6 @@ mod line;
 mod spot;
 mod walk;
 
-use std::collections::HashSet;
-
 use deskrein_core::backend::{Details, WindowTree};
 use deskrein_core::{ElementId, Node, Result, Role, States, Window};
 pub(crate) use line::{describe, state_words};
@@ -88,12 +86,12 @@ impl Outline {
         // Where it scrolls, the place of an element decides whether that gets a line.
         let scrolls = |it: &Entry| it.spot.clip.is_some() || it.node.is(States::SCROLLABLE);
         let scrolling = (0..self.entries.len()).filter(|&index| scrolls(&self.entries[index]));
-        let mut containers = HashSet::new();
+        let (mut containers, mut is_listed) = (Vec::new(), vec![false; self.entries.len()]);
         for index in next.chain(scrolling) {
-            self.above(index).all(|above| containers.insert(above));
+            let is_new = |&above: &usize| !std::mem::replace(&mut is_listed[above], true);
+            let new = self.above(index).take_while(is_new);
+            containers.extend(new.map(|above| self.entries[above].node.id.clone()));
         }
-        let containers =
-            containers.into_iter().map(|it| self.entries[it].node.id.clone()).collect();
         Some(Walked { recall: self.recall, entries: self.entries, containers })
     }
 

@@ -26,7 +26,7 @@ pub(super) type Reference = (String, OwnedObjectPath);
 /// An element's id is its app's unique name and its path. The bus never reuses such a name, and
 /// toolkits number their paths.
 pub(super) fn element(app: &str, path: &str) -> Option<ElementId> {
-    (!app.is_empty() && path != NULL).then(|| ElementId(format!("{app}{path}").into()))
+    (!app.is_empty() && path != NULL).then(|| ElementId([app, path].concat().into()))
 }
 
 pub(super) fn referenced((app, path): &Reference) -> Option<ElementId> {

@@ -44,12 +44,11 @@ impl Look {
         let items: Vec<Item> = body.deserialize().unwrap_or_default();
         self.peer.app.cached.store(items.len(), Ordering::Relaxed);
 
-        let mut families: HashMap<ElementId, Vec<(i32, ElementId)>> = HashMap::new();
+        self.raw.reserve(items.len());
+        let mut families: HashMap<Object, Vec<(i32, ElementId)>> = HashMap::new();
         for (own, _, parent, index, count, interfaces, name, role, description, states) in items {
             let Some(id) = element(own.0, &own.1) else { continue };
-            if let Some(parent) = element(parent.0, &parent.1) {
-                families.entry(parent).or_default().push((index, id.clone()));
-            }
+            families.entry(parent).or_default().push((index, id.clone()));
             // A list that makes its rows on demand gives no count here.
             if let Ok(child_count) = count.try_into() {
                 let (name, description) = (name.to_owned(), Some(description.to_owned()));
@@ -67,7 +66,8 @@ impl Look {
                 );
             }
         }
-        for (parent, mut children) in families {
+        for ((app, path), mut children) in families {
+            let Some(parent) = element(app, &path) else { continue };
             children.sort_by_key(|(index, _)| *index);
             let count = self.raw.get(&parent).map_or(0, |parent| parent.child_count);
             if children.iter().map(|(index, _)| *index).eq(0..count as i32) {

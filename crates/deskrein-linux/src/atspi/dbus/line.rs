@@ -119,6 +119,16 @@ mod tests {
     }
 
     #[test]
+    fn a_long_message_between_two_answers_takes_neither_along() {
+        let answers = ask(2, LONG, |socket, _| {
+            let long = zbus::Message::signal("/a", "a.B", "C").unwrap().build(&"x".repeat(1 << 20));
+            let all = [echo(socket), long.unwrap().data().to_vec(), echo(socket)];
+            socket.get_mut().write_all(&all.concat()).unwrap();
+        });
+        assert_eq!(answers.unwrap(), [0, 1]);
+    }
+
+    #[test]
     fn a_call_ends_when_the_app_is_silent_babbles_or_leaves_and_when_it_is_cancelled() {
         assert!(matches!(ask(1, Duration::from_millis(5), |_, _| ()), Err(Failure::Silent)));
         let babble = ask(1, LONG, |socket, _| socket.get_mut().write_all(&[b'l'; 16]).unwrap());

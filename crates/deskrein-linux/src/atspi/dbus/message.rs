@@ -114,17 +114,23 @@ fn number(message: &[u8], at: usize) -> Option<u32> {
 }
 
 impl Message {
-    /// The message that `bytes` begin with and its length, once they hold all of it.
-    pub(super) fn first_in(bytes: &[u8]) -> Result<Option<(Self, usize)>, Garbled> {
+    /// Where the body starts and ends in the message that `bytes` begin with, once they tell.
+    pub(super) fn extent(bytes: &[u8]) -> Result<Option<Range<usize>>, Garbled> {
         let Some([b'l' | b'B', _, _, 1, ..]) = bytes.get(..FIXED) else {
             return if bytes.len() < FIXED { Ok(None) } else { Err(Garbled) };
         };
         let size = |at| number(bytes, at).map(|it| it as usize).filter(|it| *it <= LONGEST);
         let (body_size, header_size) = size(4).zip(size(SERIAL.end)).ok_or(Garbled)?;
         let body = (FIXED + header_size).next_multiple_of(8);
-        let Some(bytes) = bytes.get(..body + body_size) else { return Ok(None) };
+        Ok(Some(body..body + body_size))
+    }
+
+    /// The message that `bytes` hold, and nothing else.
+    pub(super) fn new(bytes: Vec<u8>) -> Result<Self, Garbled> {
+        let body = Self::extent(&bytes)?.filter(|body| body.end == bytes.len()).ok_or(Garbled)?;
+        let header_size = number(&bytes, SERIAL.end).ok_or(Garbled)? as usize;
         let fields = Self::fields_of(&bytes[..FIXED + header_size]).ok_or(Garbled)?;
-        Ok(Some((Self { bytes: bytes.to_vec(), fields, body }, bytes.len())))
+        Ok(Self { bytes, fields, body: body.start })
     }
 
     /// Every field that the specification has is a number, a text or a signature.
@@ -205,9 +211,7 @@ mod tests {
     const TEXT: &str = "[^\0]{0,20}";
 
     fn read(bytes: &[u8]) -> Message {
-        let (message, length) = Message::first_in(bytes).unwrap().unwrap();
-        assert_eq!(length, bytes.len());
-        message
+        Message::new(bytes.to_vec()).unwrap()
     }
 
     #[test]
@@ -254,7 +258,8 @@ mod tests {
             prop_assert_eq!(heard.body().deserialize(), Some(body));
             prop_assert_eq!(heard.body().deserialize::<u32>(), None);
             for cut in 0..signal.data().len() {
-                prop_assert!(Message::first_in(&signal.data()[..cut]).unwrap().is_none());
+                let end = Message::extent(&signal.data()[..cut]).unwrap().map(|body| body.end);
+                prop_assert_eq!(end, (cut >= FIXED).then_some(signal.data().len()));
             }
 
             let refusal = zbus::Message::error(&signal.header(), "a.No").unwrap().build(&()).unwrap();
@@ -270,10 +275,10 @@ mod tests {
             let mut bytes = signal.build(&("focused", 1)).unwrap().data().to_vec();
             let length = bytes.len();
             damage.into_iter().for_each(|(at, byte)| bytes[at % length] = byte);
-            if let Ok(Some((heard, taken))) = Message::first_in(&bytes) {
+            if let Ok(heard) = Message::new(bytes) {
                 let _ = (heard.answers(), heard.body().deserialize::<zvariant::Structure>());
                 let texts = [heard.source().0, heard.source().1, heard.member(), heard.error_name()];
-                prop_assert!(taken <= length && texts.iter().all(|it| it.len() < taken));
+                prop_assert!(texts.iter().all(|it| it.len() < length));
             }
         }
     }

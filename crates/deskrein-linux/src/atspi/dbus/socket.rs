@@ -15,8 +15,8 @@ use zbus::address::transport::{Transport, UnixSocket};
 use super::message::Message;
 use super::patience::{Failure, Patience, closed};
 
-/// The room for one read, and what stays allocated between two.
-const ROOM: usize = 16 << 10;
+/// The least room for one read.
+const ROOM: usize = 8 << 10;
 /// No answer to our greeting is longer.
 const LONGEST_WELCOME: usize = 512;
 
@@ -78,7 +78,7 @@ impl Socket {
 
     /// Adds what has arrived to `unread`. False if that was nothing.
     fn read(&self, unread: &mut Vec<u8>) -> Result<bool, Failure> {
-        unread.reserve(ROOM / 2);
+        unread.reserve(ROOM);
         match rustix::io::read(&self.0, spare_capacity(unread)) {
             Ok(0) => Err(closed("it has closed")),
             Ok(_) => Ok(true),
@@ -96,14 +96,20 @@ impl Socket {
     ) -> Result<bool, Failure> {
         let (any, mut used) = (self.read(unread)?, 0);
         let garbled = |_| closed("what it sends is no D-Bus message");
-        while let Some((message, length)) = Message::first_in(&unread[used..]).map_err(garbled)? {
-            take(message);
-            used += length;
+        while let Some(body) = Message::extent(&unread[used..]).map_err(garbled)?
+            && let Some(bytes) = unread.get(used..used + body.end)
+        {
+            // An app's cache comes as one message of megabytes, which is not copied.
+            let bytes = if used == 0 && body.end > ROOM {
+                let rest = unread.split_off(body.end);
+                std::mem::replace(unread, rest)
+            } else {
+                used += body.end;
+                bytes.to_vec()
+            };
+            take(Message::new(bytes).map_err(garbled)?);
         }
-        if used > 0 {
-            unread.drain(..used);
-            unread.shrink_to(ROOM);
-        }
+        unread.drain(..used);
         Ok(any)
     }
 

@@ -12,7 +12,7 @@ use super::session::Session;
 use super::trials::{FIXTURE, named_in};
 use crate::bench::strain::wait_for_quiet;
 use crate::bench::table::{Table, bytes, mb, ms};
-use crate::bench::{Bench, median, process};
+use crate::bench::{Bench, process};
 
 const COUNTS: [usize; 2] = [2000, 20_000];
 
@@ -22,7 +22,7 @@ pub fn run(bench: &Bench) -> Result<Table> {
     for _ in 0..bench.rounds {
         windows.iter_mut().try_for_each(|window| window.measure(bench))?;
     }
-    let [small, large] = windows.map(|window| window.medians());
+    let [small, large] = windows.map(|window| window.means());
     let heads = ["", "2,000 controls", "20,000 controls", "Growth", "Goal: at most 10×"];
     let mut table = Table::new("Ten times the controls", &heads);
     let time = |microseconds| ms(Duration::from_micros(microseconds as u64));
@@ -41,7 +41,7 @@ pub fn run(bench: &Bench) -> Result<Table> {
             false if growth <= 10.0 => "met",
             false => "**missed**",
         };
-        let growth = format!("{growth:.1}×");
+        let growth = format!("{growth:.2}×");
         table.row(label, [unit(small[index]), unit(large[index]), growth, verdict.into()]);
     }
     Ok(table)
@@ -107,7 +107,9 @@ impl Window {
         Ok(())
     }
 
-    fn medians(&self) -> [usize; 4] {
-        std::array::from_fn(|row| median(self.rounds.iter().map(|round| round[row]).collect()))
+    /// A median would leave out of the short looks the slow spells that most long ones meet.
+    fn means(&self) -> [usize; 4] {
+        let sum = |row: usize| self.rounds.iter().map(|round| round[row]).sum::<usize>();
+        std::array::from_fn(|row| sum(row) / self.rounds.len())
     }
 }

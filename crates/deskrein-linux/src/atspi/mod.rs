@@ -4,6 +4,7 @@
 
 mod actions;
 mod app;
+mod cache;
 mod call;
 mod dbus;
 mod details;

@@ -1,25 +1,17 @@
-//! Fetching elements: from the app's cache in one call where it has one, else many calls at once.
+//! Fetching the elements that the app's cache has not given, many calls at once, and naming them.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::atomic::Ordering;
 
 use deskrein_core::backend::{Children, Span};
 use deskrein_core::{ElementId, Node, Result, Role, States, Visibility};
-use zbus::zvariant::ObjectPath;
 
 use super::app::Toolkit;
-use super::call::{
-    ACCESSIBLE, ACTION, Answer, Reference, TEXT, element, method, property, referenced,
-};
-use super::dbus::Message;
+use super::call::{ACCESSIBLE, ACTION, Answer, Reference, TEXT, method, property, referenced};
 use super::look::Look;
 use super::roles::{Raw, role, state, state_bits};
 
 /// `GetChildren` makes every child, so a longer list is asked for by index.
 const MOST_AT_ONCE: usize = 512;
-
-/// About how many elements of a window no cache holds, such as the cells in view.
-const NOT_CACHED: usize = 64;
 
 const LABELLED_BY: u32 = 2;
 
@@ -27,62 +19,7 @@ const LABELLED_BY: u32 = 2;
 const BLAND_ACTIONS: [&str; 6] =
     ["", "clickancestor", "dodefault", "setfocus", "showcontextmenu", "edit"];
 
-type Object<'a> = (&'a str, ObjectPath<'a>);
-/// Object, app, parent, index, child count, interfaces, name, role, description, states.
-type Item<'a> =
-    (Object<'a>, Object<'a>, Object<'a>, i32, i32, Vec<&'a str>, &'a str, u32, &'a str, Vec<u32>);
-
 impl Look {
-    /// Takes in the app's cache. It need not hold every element, so nothing relies on it.
-    pub(super) fn read_cache(&mut self) -> Result<()> {
-        let cache = ElementId(format!("{}/org/a11y/atspi/cache", self.peer.app.name).into());
-        let answer = self.peer.ask_one(method(&cache, "org.a11y.atspi.Cache", "GetItems", &()))?;
-        self.until_cache = None;
-        let Some(body) = answer.0.as_ref().filter(|_| answer.is_ok()).map(Message::body) else {
-            return Ok(());
-        };
-        let items: Vec<Item> = body.deserialize().unwrap_or_default();
-        self.peer.app.cached.store(items.len(), Ordering::Relaxed);
-
-        self.raw.reserve(items.len());
-        let mut families: HashMap<Object, Vec<(i32, ElementId)>> = HashMap::new();
-        for (own, _, parent, index, count, interfaces, name, role, description, states) in items {
-            let Some(id) = element(own.0, &own.1) else { continue };
-            families.entry(parent).or_default().push((index, id.clone()));
-            // A list that makes its rows on demand gives no count here.
-            if let Ok(child_count) = count.try_into() {
-                let (name, description) = (name.to_owned(), Some(description.to_owned()));
-                let has_actions = Some(interfaces.contains(&ACTION));
-                self.raw.insert(
-                    id,
-                    Raw {
-                        role,
-                        states: state_bits(&states),
-                        name,
-                        child_count,
-                        description,
-                        has_actions,
-                    },
-                );
-            }
-        }
-        for ((app, path), mut children) in families {
-            let Some(parent) = element(app, &path) else { continue };
-            children.sort_by_key(|(index, _)| *index);
-            let count = self.raw.get(&parent).map_or(0, |parent| parent.child_count);
-            if children.iter().map(|(index, _)| *index).eq(0..count as i32) {
-                self.families.insert(parent, children.into_iter().map(|(_, id)| id).collect());
-            }
-        }
-        Ok(())
-    }
-
-    /// Has the cache read once so many elements have been fetched that it is the cheaper way. One
-    /// costs about a tenth as much in it.
-    pub(super) fn defer_cache(&mut self) {
-        self.until_cache = Some(self.peer.app.cached.load(Ordering::Relaxed) / 10 + NOT_CACHED);
-    }
-
     /// Makes sure that each of `ids` that still exists is in `self.raw`.
     pub(super) fn fetch(&mut self, ids: &[ElementId]) -> Result<()> {
         let missing = |look: &Self| {

@@ -255,8 +255,10 @@ impl Desktop<'_> {
                 return Ok(Some(false));
             }
             rows.element.tree = self.backend.tree.open(&rows.element.window, self.cancel)?;
+            let is_selected = act.cell(&mut rows, row, 0)?.is_some_and(|cell| cell.selected);
+            // Read second, so that the line is no older than the verdict.
             cells = self.block(&mut rows, row, 1, 0)?.pop().unwrap_or_default();
-            Ok(act.cell(&mut rows, row, 0)?.is_some_and(|cell| cell.selected).then_some(true))
+            Ok(is_selected.then_some(true))
         })?;
         let (table, line) = (&rows.element, row_line(row, &cells));
         let (text, delivery) = match selected {

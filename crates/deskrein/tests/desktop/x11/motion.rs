@@ -77,7 +77,7 @@ fn an_element_that_evades_the_pointer_once_is_clicked_in_its_new_place() {
     s.show(scenes::canvas());
     s.ok("Move", json!({"loc": [1200, 700]}));
     let away = json!([{"do": "move", "id": "main", "at": [640, 60]}, {"do": "freeze", "ms": 100}]);
-    s.app.send(json!({"do": "when", "event": "motion", "id": "pad", "nth": 1, "then": away}));
+    s.app.send(json!({"do": "when", "event": "enter", "id": "pad", "nth": 1, "then": away}));
     s.ok("Click", json!({"name": "Pad"}));
     assert_eq!(s.app.expect("down", "pad")["at"], json!([260, 190]));
     assert!(s.app.rect("main")[0] > 600);
@@ -89,7 +89,7 @@ fn an_element_that_is_disabled_as_the_pointer_reaches_it_is_not_clicked() {
     s.show(scenes::canvas());
     s.ok("Move", json!({"loc": [1200, 700]}));
     let disable = json!([{"do": "set", "id": "pad", "enabled": false}]);
-    s.app.send(json!({"do": "when", "event": "motion", "id": "pad", "then": disable}));
+    s.app.send(json!({"do": "when", "event": "enter", "id": "pad", "then": disable}));
     s.call("Click", json!({"name": "Pad", "wait_timeout": 0.1})).refused("TIMEOUT").has("disabled");
     assert_eq!(s.events("down"), [] as [Value; 0]);
 }

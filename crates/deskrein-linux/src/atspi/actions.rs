@@ -37,11 +37,9 @@ impl Look {
     /// Runs the first of the actions `names` that the element has.
     fn do_named(&self, id: &ElementId, names: &[&str]) -> Result<Option<Uptake>> {
         let offered = self.action_names(id)?;
+        self.check_not_inherited(id)?;
         match names.iter().find_map(|name| offered.iter().position(|own| own == name)) {
-            Some(index) => {
-                self.check_not_inherited(id)?;
-                self.peer.request(method(id, ACTION, "DoAction", &(index as i32)))
-            }
+            Some(index) => self.peer.request(method(id, ACTION, "DoAction", &(index as i32))),
             None => Ok(None),
         }
     }
@@ -65,7 +63,7 @@ impl Look {
     pub(super) fn perform_action(&mut self, node: &Node, action: &Action) -> Result<Performed> {
         let (id, toolkit) = (&node.id, self.toolkit);
         let presses = matches!(action, Action::Invoke | Action::Toggle | Action::Expand(_));
-        // A press is checked once its action has been found.
+        // A press is checked once its actions have been read.
         if !presses {
             self.check_not_inherited(id)?;
         }

@@ -10,7 +10,7 @@ use deskrein_core::{Cancel, Result, Signal};
 use parking_lot::Mutex;
 
 pub(super) struct Probes {
-    pub windows: [u32; 2],
+    windows: [u32; 2],
     answered: [Signal; 2],
     /// Which was asked about last. Held for as long as a question is open.
     turn: Mutex<usize>,

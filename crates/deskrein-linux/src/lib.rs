@@ -11,6 +11,7 @@ mod awake;
 mod clipboard;
 mod examine;
 mod fonts;
+mod libraries;
 mod portal;
 mod status_items;
 mod tesseract;

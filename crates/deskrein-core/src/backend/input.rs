@@ -51,6 +51,11 @@ pub trait Input: Send + Sync {
         false
     }
 
+    /// Whether the app of `window` may drop a click whose button comes up within a few frames.
+    fn loses_quick_clicks(&self, _window: &Window) -> bool {
+        false
+    }
+
     /// Until the result is dropped, a button at `point` reaches only `area` of the window that is there
     /// now, and nothing at all should that window move away. `None` where that cannot be had.
     fn fence(&self, _point: Point, _area: Rect) -> Result<Option<Subscription>> {

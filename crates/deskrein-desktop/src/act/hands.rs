@@ -122,10 +122,16 @@ impl<'a> Hands<'a> {
         self.input.button(button, Press::Down, count)
     }
 
-    /// The second or third click in a row.
-    pub fn click_again(&mut self, button: Button, count: u8) -> Result<()> {
+    /// The second or third click in a row, with `hold` while the button is down.
+    pub fn click_again(
+        &mut self,
+        button: Button,
+        count: u8,
+        hold: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         self.sending()?;
         self.put_button_down(button, count)?;
+        hold()?;
         self.release_last()
     }
 

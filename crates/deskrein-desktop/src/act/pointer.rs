@@ -84,10 +84,13 @@ impl Act<'_> {
     ) -> Result<()> {
         let mut hands = self.hands()?;
         hands.prepare(modifiers)?;
+        let is_held = self.needs_holding();
         self.arrive(&mut hands, aim)?;
         hands.hold_keys(modifiers)?;
         self.press_on(&mut hands, aim, button)?;
-        // A wait would break up a double click, and other buttons act on the press.
+        let hold = || if is_held { self.hold_for_frames() } else { Ok(()) };
+        hold()?;
+        // A longer wait would break up a double click, and other buttons act on the press.
         let mut receipt = match (button, clicks) {
             (Button::Left, 1) => self.check_press(&mut hands, aim)?,
             _ => Receipt::of(aim.means()),
@@ -95,7 +98,7 @@ impl Act<'_> {
         receipt.window = aim.element.as_ref().map(|element| element.window.clone());
         receipt.mark = hands.mark()?;
         hands.release_last()?;
-        (2..=clicks).try_for_each(|count| hands.click_again(button, count))?;
+        (2..=clicks).try_for_each(|count| hands.click_again(button, count, hold))?;
         self.receipt = Some(receipt);
         *self.desktop.screen.last_click.lock() = Some((Instant::now(), aim.point));
         hands.let_go()

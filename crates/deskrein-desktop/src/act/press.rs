@@ -16,6 +16,10 @@ use crate::target::Element;
 /// How long the app gets to take a press. Held for longer, it would repeat or count as a long press.
 const LONGEST_HOLD: Duration = Duration::from_millis(200);
 
+const FRAME: Duration = Duration::from_millis(17);
+/// One frame to lay out what the press changed, one to look for the pointer, and one to spare.
+const FRAMES_HELD: u32 = 3;
+
 fn acts_on_release(node: &Node) -> bool {
     matches!(node.role, Role::Button | Role::CheckBox | Role::Link | Role::Radio | Role::Switch)
 }
@@ -42,6 +46,25 @@ impl Act<'_> {
         }
         let is_fenced = hands.fence.is_some();
         hands.hold_button(button, || self.check_last(aim, is_fenced))
+    }
+
+    /// Whether each click needs [`Act::hold_for_frames`]. Ask before the last check, as it takes time.
+    pub(super) fn needs_holding(&self) -> bool {
+        self.window.as_ref().is_some_and(|it| self.desktop.backend.input.loses_quick_clicks(it))
+    }
+
+    /// Comes while a button is down, and gives the app a few frames. It must answer before each, so
+    /// the time in which it gets no core does not count.
+    pub(super) fn hold_for_frames(&self) -> Result<()> {
+        let (Some(window), cancel) = (&self.window, self.desktop.cancel) else { return Ok(()) };
+        let until = Instant::now() + LONGEST_HOLD;
+        for _ in 0..FRAMES_HELD {
+            if !self.desktop.backend.input.drain(window, until, cancel)? {
+                break;
+            }
+            cancel.pause(FRAME)?;
+        }
+        Ok(())
     }
 
     /// Comes before a drag from `from` ends at `point`. The window that took the press gets the

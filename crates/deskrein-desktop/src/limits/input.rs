@@ -66,6 +66,10 @@ impl Input for Guard {
         self.real().input.answers_while_pressed()
     }
 
+    fn loses_quick_clicks(&self, window: &Window) -> bool {
+        self.real().input.loses_quick_clicks(window)
+    }
+
     fn fence(&self, point: Point, area: Rect) -> Result<Option<Subscription>> {
         self.real().input.fence(point, area)
     }

@@ -12,6 +12,7 @@ use super::call::{APPLICATION, Answer, Call, ROOT, ask, method, property};
 use super::dbus::{Failure, Line, Patience, Route};
 use super::journal::Feed;
 use super::{Bus, SILENCE, no_bus};
+use crate::libraries::Libraries;
 
 /// How long an action's answer is awaited. A handler that runs a dialog answers when that closes.
 const ACTION_SILENCE: Duration = Duration::from_millis(300);
@@ -92,10 +93,9 @@ pub(super) fn has_just_started(pid: u32) -> bool {
 /// GTK 2 goes by the same name on the bus, and so can LibreOffice, SWT, Gecko and Java, which draw
 /// and describe widgets of their own. The libraries of the process tell them apart.
 fn is_plain_gtk3(pid: u32) -> bool {
-    let maps = std::fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
-    let maps = String::from_utf8_lossy(&maps);
-    let foreign = ["/libvclplug", "/libswt-", "/libxul.", "/libjvm."];
-    maps.contains("/libgtk-3.") && !foreign.iter().any(|library| maps.contains(library))
+    let libraries = Libraries::of(pid);
+    let foreign = ["libvclplug", "libswt-", "libxul.", "libjvm."];
+    libraries.has("libgtk-3.") && !foreign.iter().any(|library| libraries.has(library))
 }
 
 /// The apps that may hold the windows of `pid`: its own, else those behind a Flatpak's bus proxy,

@@ -18,6 +18,7 @@ use x11rb::protocol::xtest::ConnectionExt as _;
 
 use super::keyboard::Layout;
 use super::{OrBroken, Server, X11, unless_gone};
+use crate::libraries::Libraries;
 
 /// The device that XTEST clicks come from. The X server makes it right after its core devices.
 const XTEST_POINTER: u8 = 4;
@@ -198,6 +199,15 @@ impl Input for X11 {
 
     fn answers_while_pressed(&self) -> bool {
         true
+    }
+
+    /// In the frame after a layout, GTK 4 asks the X server which buttons are down. If the answer
+    /// overtakes a release that it has not read yet, it cancels the click.
+    fn loses_quick_clicks(&self, window: &Window) -> bool {
+        let mut last = self.last_toolkit.lock();
+        let known = last.filter(|(id, pid, _)| (*id, *pid) == (window.id, window.pid));
+        let is_gtk4 = known.map_or_else(|| Libraries::of(window.pid).has("libgtk-4."), |it| it.2);
+        last.insert((window.id, window.pid, is_gtk4)).2
     }
 
     fn fence(&self, point: Point, area: Rect) -> Result<Option<Subscription>> {

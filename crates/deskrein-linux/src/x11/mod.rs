@@ -88,6 +88,8 @@ pub(crate) struct Server {
     next_mark: Mutex<Option<(u32, u32)>>,
     /// The number to send for each meaning of a button, as of the start of the last action.
     buttons: Mutex<Option<[u8; 7]>>,
+    /// The window that was clicked last, its process, and whether that runs GTK 4.
+    last_toolkit: Mutex<Option<(deskrein_core::WindowId, u32, bool)>>,
 }
 
 impl Deref for X11 {
@@ -192,7 +194,7 @@ impl X11 {
         let compositor = conn.intern_atom(false, format!("_NET_WM_CM_S{screen}").as_bytes());
         let (compositor, composite) =
             (compositor.or_broken()?.reply().or_broken()?.atom, OnceLock::new());
-        let (pingable, focus_top, next_mark, buttons) = Default::default();
+        let (pingable, focus_top, next_mark, buttons, last_toolkit) = Default::default();
         let server = Server {
             conn,
             screen,
@@ -205,6 +207,7 @@ impl X11 {
             focus_top,
             next_mark,
             buttons,
+            last_toolkit,
         };
         Ok(Self(Arc::new(server)))
     }

@@ -21,6 +21,21 @@ on_each_flavour!(a_press_whose_window_is_made_anew_is_not_called_done: gtk3 gtk4
 on_each_flavour!(a_drag_whose_window_closes_ends_on_no_other: gtk3 gtk4 qt5);
 on_each_flavour!(a_control_that_inherits_an_id_is_not_taken_for_the_old_one: qt5);
 on_each_flavour!(a_button_that_replaces_itself_needs_expect_to_be_sure: gtk3 gtk4 qt5);
+on_each_flavour!(a_button_stays_down_until_gtk4_has_looked_for_the_pointer: gtk4);
+
+/// It looks up to two frames after the press, and cancels the click if no button is down then.
+fn a_button_stays_down_until_gtk4_has_looked_for_the_pointer(s: &mut Stage) {
+    s.show(scenes::canvas());
+    let loc = s.within("pad", 50, 50);
+    for (click, presses) in [(json!({"name": "Pad"}), 1), (json!({"loc": loc, "clicks": 2}), 2)] {
+        s.ok("Click", click);
+        for _ in 0..presses {
+            let [down, up] =
+                ["down", "up"].map(|it| s.app.expect(it, "pad")["ms"].as_u64().unwrap());
+            assert!(up > down + 34, "down at {down} ms, up at {up} ms");
+        }
+    }
+}
 
 fn signal_manager(s: &Stage, signal: &str) {
     let pid = s.desktop.run("xprop", &["-root", "_OPENBOX_PID"]).unwrap();

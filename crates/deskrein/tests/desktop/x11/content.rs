@@ -27,8 +27,10 @@ print(*re.findall(r'<c r=\"(B[23])\"[^>]*><v>(.*?)<', sheet))";
 
     // The pointer has not been in its window yet, which is when it misplaces its toolbars.
     let launch = json!({"name": "LibreOffice Calc", "expect": once("Sheet Sheet1")});
-    ok("App", launch).has(": window \"Untitled 1 - LibreOffice Calc\"");
-    let fresh = ok("Snapshot", json!({}));
+    let launched = ok("App", launch);
+    // That is not its splash screen, but may still have had another title.
+    let named = format!("\"Untitled 1 - LibreOffice Calc\" id={} ", launched.after(" id="));
+    let fresh = ok("Snapshot", json!({})).has(&named);
     assert_eq!(fresh.refs_of("menuitem \"File\"").len(), 1, "{fresh}");
     ok("Click", json!({"loc": fresh.point_of("button \"Bold\"")}));
     let bold = json!({"name": "Bold", "role": "button", "predicate": "checked"});

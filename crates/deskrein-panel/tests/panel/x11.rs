@@ -1,6 +1,6 @@
 //! What only X11 has: compositors, RandR, warps, borrowed keys and a tray on the session bus.
 
-use deskrein_core::backend::{PanelEvent, Stroke, Tray, TrayItem, TrayState};
+use deskrein_core::backend::{PanelEvent, Prompt, Stroke, Tray, TrayItem, TrayState};
 use deskrein_core::{Point, Rect, Signal};
 use deskrein_lab::TrayHost;
 
@@ -100,6 +100,20 @@ fn it_follows_the_monitors_and_stays_on_top() {
     let top = json!({"do": "open", "id": "top", "title": "Top", "at": [300, 100], "size": [300, 300], "on_top": true, "controls": []});
     s.app.show(&[top]);
     wait_until("the outline above the new window", || !differ(&s.person.screen(), &before, line));
+}
+
+/// Openbox keeps the frame of a window that vanishes while it takes it on.
+#[test]
+fn windows_that_are_replaced_at_once_leave_no_frame() {
+    let s = Stage::new();
+    let managed = || s.desktop.run("xprop", &["-root", "_NET_CLIENT_LIST"]).unwrap();
+    let before = managed();
+    for id in 0..30 {
+        let prompt = Prompt { id, title: "Brief".into(), detail: String::new() };
+        s.host.panel.prompt(Some(&prompt)).unwrap();
+    }
+    s.host.panel.prompt(None).unwrap();
+    wait_until("their frames to go", || managed() == before);
 }
 
 #[test]

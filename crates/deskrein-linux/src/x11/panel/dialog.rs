@@ -1,8 +1,8 @@
 //! The prompt and the window of rows. Each has a connection and a thread, and ends with them.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
-use std::time::Instant;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
 use deskrein_core::backend::{PanelEvent, PanelEvents, Prompt, Windows};
 use deskrein_core::{Display, Point, Result};
@@ -25,12 +25,23 @@ use super::{hang_up, next_event, spawn};
 use crate::fonts::Fonts;
 use crate::x11::{ANNOUNCEMENTS, Atoms, OrBroken, X11, XConnection, open_for_events};
 
+/// How long the X server gets to destroy a window. Another client may have grabbed it.
+const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
+
 /// An open window. Dropping it closes the window, and nothing is told.
 pub(super) struct Dialog(Arc<Sheet>);
 
 impl Drop for Dialog {
     fn drop(&mut self) {
         self.0.withdrawn.store(true, Ordering::Relaxed);
+        // A request waits while the window manager takes the window on. Hanging up does not, and
+        // Openbox would keep an empty frame.
+        let (sheet, (done, closed)) = (self.0.clone(), mpsc::channel());
+        let _ = spawn("closing", move || {
+            sheet.close();
+            let _ = done.send(());
+        });
+        let _ = closed.recv_timeout(CLOSE_PATIENCE);
         hang_up(&self.0.conn);
     }
 }

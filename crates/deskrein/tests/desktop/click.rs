@@ -24,8 +24,7 @@ fn clicks_counts_the_presses_and_none_hovers() {
         s.app.expect_nothing();
     }
     let loc = s.within("pad", 300, 300);
-    s.ok("Click", json!({"loc": loc, "clicks": 0}));
-    s.app.take("the hover", |event| event["at"] == json!([300, 300]));
+    moved_to(&mut s.app, [300, 300], || s.server.call("Click", json!({"loc": loc, "clicks": 0})));
     s.app.expect_nothing();
 }
 

@@ -10,22 +10,14 @@ on_each_flavour!(a_drag_is_seen_as_one, the_wheel_scrolls_an_area);
 fn a_move_presses_nothing() {
     let s = &mut *Stage::any();
     s.show(scenes::canvas());
-    // Under Wine, a window that has just opened beneath the pointer can put it back where it was.
-    let corner = s.within("pad", 10, 10);
-    deskrein_lab::wait_until("the new window to follow the pointer", || {
-        s.ok("Move", json!({"loc": corner}));
-        let events = s.app.events();
-        assert!(events.iter().all(|event| event["event"] == "motion"), "{events:?}");
-        events.last().is_some_and(|event| event["at"] == json!([10, 10]))
-    });
     let loc @ [x, y] = s.within("pad", 77, 88);
-    s.ok("Move", json!({"loc": loc}));
-    s.app.take("the move", |event| event["at"] == json!([77, 88]) && event["held"] == false);
+    let motion = moved_to(&mut s.app, [77, 88], || s.server.call("Move", json!({"loc": loc})));
+    assert_eq!(motion["held"], false);
     s.ok("Screenshot", json!({})).has(&format!("Cursor Position: ({x}, {y})"));
 
     let [.., width, height] = s.app.rect("pad");
-    s.ok("Move", json!({"label": label(&s.ok("Find", json!({"text": "Pad"})).ref_of("Pad"))}));
-    s.app.take("the move", |event| event["at"] == json!([width / 2, height / 2]));
+    let pad = label(&s.ok("Find", json!({"text": "Pad"})).ref_of("Pad"));
+    moved_to(&mut s.app, [width / 2, height / 2], || s.server.call("Move", json!({"label": pad})));
     s.app.expect_nothing();
 }
 
@@ -142,8 +134,8 @@ fn interrupt_a_drag(interrupt: fn(&mut Client, deskrein_lab::Pending)) {
     interrupt(&mut s.server, pending);
     assert_ne!(s.app.expect("up", "pad")["at"], json!([500, 10]), "the drag ran to its end");
 
-    serve(&s.desktop).call("Move", json!({"loc": s.within("pad", 200, 300)})).ok();
-    let motion = s.app.take("the move", |event| event["at"] == json!([200, 300]));
+    let (server, loc) = (serve(&s.desktop), s.within("pad", 200, 300));
+    let motion = moved_to(&mut s.app, [200, 300], || server.call("Move", json!({"loc": loc})));
     assert_eq!((&motion["held"], &motion["modifiers"]), (&json!(false), &json!([])));
 }
 

@@ -120,6 +120,23 @@ pub fn serve(desktop: &Desktop) -> Client {
     Client::start(desktop.command(DESKREIN).arg("serve"))
 }
 
+/// Has `send` move the pointer to `at` within the canvas, and gives the app's event for that.
+///
+/// Under Wine on a busy machine an app can miss a bare move, so there it is sent until it is seen.
+#[track_caller]
+pub fn moved_to(app: &mut Fixture, at: [i64; 2], send: impl Fn() -> Reply) -> Value {
+    if std::env::var_os("WINEPREFIX").is_none() || cfg!(not(windows)) {
+        send().ok();
+        return app.take("the move", |event| event["at"] == json!(at));
+    }
+    deskrein_lab::wait_for("the move", || {
+        send().ok();
+        let mut events = app.events();
+        assert!(events.iter().all(|event| event["event"] == "motion"), "{events:?}");
+        events.pop().filter(|event| event["at"] == json!(at))
+    })
+}
+
 /// The command for a deskrein that, on Linux, cannot reach any desktop.
 pub fn headless() -> Command {
     let mut command = Command::new(DESKREIN);

@@ -15,11 +15,13 @@ impl Act<'_> {
         before: usize,
     ) -> Result<String> {
         let mut hands = self.hands()?;
+        let (window, lost) = (combo.window.id, format!("The list of {combo} lost the keyboard."));
+        let has_keyboard = || match self.desktop.backend.windows.keyboard_focus()? {
+            Some(now) if now == window => Ok(()),
+            _ => Err(not_actionable(lost.clone())),
+        };
         for key in [Key::Home].into_iter().chain(std::iter::repeat_n(Key::Down, before)) {
-            if self.desktop.backend.windows.keyboard_focus()? != Some(combo.window.id) {
-                return Err(not_actionable(format!("The list of {combo} lost the keyboard.")));
-            }
-            hands.press(&[key])?;
+            hands.press_after(&[key], false, has_keyboard)?;
         }
         self.drain()?;
         let is_marked = |node: &Node| node.states.intersects(States::SELECTED | States::FOCUSED);
@@ -29,7 +31,7 @@ impl Act<'_> {
                  Screenshot and give loc with its image."
             )));
         }
-        hands.press(&[Key::Enter])?;
+        hands.press_after(&[Key::Enter], false, has_keyboard)?;
         hands.let_go().map(|()| "keys".into())
     }
 }

@@ -154,6 +154,26 @@ impl<'a> Hands<'a> {
         self.release(keys.len())
     }
 
+    /// Presses `keys` if `check` passes once there is leave for them. With `marked`, a mark goes
+    /// ahead of the last.
+    pub fn press_after(
+        &mut self,
+        keys: &[Key],
+        marked: bool,
+        check: impl FnMut() -> Result<()>,
+    ) -> Result<Option<Mark>> {
+        let Some((&last, modifiers)) = keys.split_last() else { return Ok(None) };
+        self.keyboard()?;
+        self.sending_after(check, FRESH_LEAVE)?;
+        for &key in modifiers {
+            self.put_down(key)?;
+            self.permit.check()?;
+        }
+        let mark = if marked { self.mark()? } else { None };
+        self.put_down(last)?;
+        self.release(keys.len()).map(|()| mark)
+    }
+
     /// Types the first of `text`, if `check` passes.
     pub fn type_first(&mut self, text: &[char], check: impl FnMut() -> Result<()>) -> Result<()> {
         self.keyboard()?;

@@ -241,8 +241,7 @@ impl Act<'_> {
         keys: &[Key],
         check_field: bool,
     ) -> Result<()> {
-        self.check_before(focus, keys, check_field)?;
-        hands.press(keys)
+        hands.press_after(keys, false, || self.check_before(focus, keys, check_field)).map(drop)
     }
 
     /// The same for the first press on an element that the caller named, with a receipt.
@@ -252,19 +251,21 @@ impl Act<'_> {
         focus: &mut Focus,
         keys: &[Key],
     ) -> Result<()> {
-        self.check_before(focus, keys, true)?;
-        // That check lets the focus wander from what is no text field, as keys may move it.
-        if let Some(field) = focus.field.as_mut().filter(|it| !it.node.role.has_text())
-            && field.node.is(States::FOCUSED)
-            && !field.tree.has_focus(&field.node.id)?
-        {
-            return Err(not_actionable(format!("The focus has left {field}. No key was sent.")));
-        }
-        let (modifiers, last) = keys.split_at(keys.len() - 1);
-        hands.hold_keys(modifiers)?;
-        self.receipt = Some(Receipt { mark: hands.mark()?, ..Receipt::of(Means::Keys) });
-        hands.press(last)?;
-        modifiers.iter().try_for_each(|_| hands.release_last())
+        let mark = hands.press_after(keys, true, || {
+            self.check_before(focus, keys, true)?;
+            // That check lets the focus wander from what is no text field, as keys may move it.
+            if let Some(field) = focus.field.as_mut().filter(|it| !it.node.role.has_text())
+                && field.node.is(States::FOCUSED)
+                && !field.tree.has_focus(&field.node.id)?
+            {
+                return Err(not_actionable(format!(
+                    "The focus has left {field}. No key was sent."
+                )));
+            }
+            Ok(())
+        })?;
+        self.receipt = Some(Receipt { mark, ..Receipt::of(Means::Keys) });
+        Ok(())
     }
 
     fn check_before(&self, focus: &mut Focus, keys: &[Key], check_field: bool) -> Result<()> {

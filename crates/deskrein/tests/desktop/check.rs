@@ -277,8 +277,12 @@ mod x11 {
         wait_until("the person's text", || holds("mine"));
         for signal in [Signal::INT, Signal::KILL] {
             let mut command = machine.deskrein("check --only clipboard --patience 40");
-            let check = command.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
-            wait_until("the check's text", || holds("Gr"));
+            let mut check = command.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
+            wait_until("the check's text", || holds("Gr") || check.try_wait().unwrap().is_some());
+            if check.try_wait().unwrap().is_some() {
+                let said = check.wait_with_output().unwrap().stdout;
+                panic!("it ended before {signal:?}: {}", String::from_utf8_lossy(&said));
+            }
             kill_process_group(Pid::from_child(&check), signal).unwrap();
             check.wait_with_output().unwrap();
             wait_until("the person's text again", || holds("mine"));

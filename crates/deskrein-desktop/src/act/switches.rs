@@ -186,8 +186,8 @@ impl Desktop<'_> {
             done => return done,
         }
         let mut act = Act::new(*self, permit, manner)?;
-        act.focus(None, Some(&id))?;
-        act.hands()?.press(&[Key::Function(11)])?;
+        let mut focus = act.focus(None, Some(&id))?;
+        act.press_in(&mut act.hands()?, &mut focus, &[Key::Function(11)], false)?;
         permit.rest();
         let now = self.until_windows(WINDOW_PATIENCE, |stack| {
             Ok(stack.get(window.id).filter(|now| (now.state == full) == (state == full)).cloned())

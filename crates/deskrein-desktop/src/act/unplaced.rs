@@ -5,7 +5,7 @@
 use std::fmt::Display;
 
 use deskrein_core::backend::Action;
-use deskrein_core::{Code, Delivery, Error, Key, Node, Result, Role, States};
+use deskrein_core::{Delivery, Error, Key, Node, Result, Role, States};
 
 use super::aim::Aim;
 use super::focus::Focus;
@@ -114,14 +114,7 @@ impl Act<'_> {
         let mut focus = self.focus_gently(element)?;
         // A field that is given the focus selects its text, which typing would then replace.
         if selects_all && !had_focus && !self.put_caret_last(&mut focus)? {
-            let mut hands = self.hands()?;
-            if let Some(why) = self.strayed(&mut focus, true)? {
-                return Err(Error::new(
-                    Code::ElementNotActionable,
-                    format!("No key was sent: {why}."),
-                ));
-            }
-            hands.press(&[Key::End])?;
+            self.press_in(&mut self.hands()?, &mut focus, &[Key::End], true)?;
             self.drain()?;
         }
         Ok(focus)

@@ -45,11 +45,11 @@ fn recipe(is_panel: bool, saves: bool, path: &Path) -> Vec<Step> {
 impl Act<'_> {
     /// Presses `keys` if the keyboard is still where `focus` says.
     fn press_at(&self, focus: &mut Focus, keys: &[Key]) -> Result<()> {
-        let mut hands = self.hands()?;
-        match self.strayed(focus, true)? {
+        let check = || match self.strayed(focus, true)? {
             Some(why) => Err(not_actionable(format!("The dialog was not answered: {why}."))),
-            None => hands.press(keys),
-        }
+            None => Ok(()),
+        };
+        self.hands()?.press_after(keys, false, check).map(drop)
     }
 
     /// The focused field in `dialog` or a sheet of it, once there is one that is not `other_than`.

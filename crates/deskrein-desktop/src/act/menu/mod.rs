@@ -246,15 +246,17 @@ impl Act<'_> {
             Target::Element(target) => self.approach(target, Need::Press, |_| Ok(()))?,
             Target::Loc(_) => Way::Pointer(self.aim(target, Need::Press)?),
         };
-        let mut aim = match way {
-            Way::Pointer(aim) => Some(aim),
-            Way::Unplaced(element) => self.focus_gently(element).map(|_| None)?,
+        let (mut aim, mut focus) = match way {
+            Way::Pointer(aim) => (Some(aim), None),
+            Way::Unplaced(element) => (None, Some(self.focus_gently(element)?)),
         };
         let window = self.window.clone();
         let mut menu = Opened::new(self, window.as_ref())?;
-        match &mut aim {
-            Some(aim) => menu.act.click_at(aim, Button::Right, 1, &[])?,
-            None => menu.act.hands()?.press(&[Key::Shift, Key::Function(10)])?,
+        if let Some(aim) = &mut aim {
+            menu.act.click_at(aim, Button::Right, 1, &[])?;
+        } else if let Some(focus) = &mut focus {
+            let keys = [Key::Shift, Key::Function(10)];
+            menu.act.press_in(&mut menu.act.hands()?, focus, &keys, true)?;
         }
         let top = menu.fresh(OPENING).inspect_err(|_| drop(menu.close()))?;
         if top.is_empty() {

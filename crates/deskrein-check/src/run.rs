@@ -36,6 +36,8 @@ const STOPS: [(&str, &str); 6] = [
 /// The desktop is asking the person whether to share the screen and input.
 const CONSENT_PENDING: &str = "CONSENT_PENDING";
 const CONSENT_TRIES: usize = 3;
+/// How long a server that is ending, such as that of an earlier check, may still count as at work.
+const LEAVING: Duration = Duration::from_secs(1);
 
 /// What to run, and how.
 pub struct Options {
@@ -105,14 +107,15 @@ fn admission(trial: &mut Trial) -> Result<Value, String> {
     if displays.is_error && !is_by_settings(&displays.text) {
         return Err(stop_in(&displays.text).unwrap_or_else(|| cause_in(&displays.text)));
     }
-    let status = server.call("ControlStatus", json!({})).ok().json();
+    let status = || server.call("ControlStatus", json!({})).ok().json();
+    let idle = wait::poll_within(LEAVING, || Some(status()).filter(|now| now["state"] != "ai"));
+    let Some(status) = idle else { return Err(AGENT_AT_WORK.into()) };
     let refusal = match status["state"].as_str() {
         _ if status["read_only"] == true => {
             "Your settings let agents only read: [limits] read_only."
         }
         Some("paused") => PAUSED,
         Some("user") => TAKEN_BACK,
-        Some("ai") => AGENT_AT_WORK,
         _ => return Ok(Some(displays).filter(|it| !it.is_error).as_ref().map(Reply::json).into()),
     };
     Err(refusal.into())

@@ -82,6 +82,8 @@ pub(super) struct Arbiter {
     shown: Option<Result<(), String>>,
     /// The last call that ended in order, and when.
     lingering: Option<(Work, Instant)>,
+    /// The server that made it.
+    lingerer: Peer,
     orders: Vec<Order>,
 }
 
@@ -278,8 +280,10 @@ impl Arbiter {
         let Some(&Member { terms, .. }) = self.members.get(&peer) else { return };
         let (told, wait) = self.hindrance(terms, now);
         self.members.insert(peer, Member { terms, told });
-        let state =
-            if told == State::Ready && self.work(now).is_some() { State::Agent } else { told };
+        // The indicator lingers for a server that has left too, but that one will call no more.
+        let is_at_work = self.calls.iter().any(|call| call.stopped.is_none())
+            || (self.lingering.is_some() && self.members.contains_key(&self.lingerer));
+        let state = if told == State::Ready && is_at_work { State::Agent } else { told };
         let (generation, prompt_open) = (self.generation, self.questions.is_open());
         let standing = Standing { state, generation, wait, prompt_open };
         self.orders.push(Order::Tell(peer, Notice::Standing(standing)));
@@ -302,7 +306,7 @@ impl Arbiter {
         self.rest(id, now);
         let earlier = self.calls.extract_if(.., |call| call.id == id).next();
         if let Some(step) = earlier.as_ref().filter(|call| call.stopped.is_none()) {
-            self.lingering = Some((step.work.clone(), now));
+            (self.lingering, self.lingerer) = (Some((step.work.clone(), now)), id.0);
         }
         let work = Work { errand, app: None, outline: None };
         self.calls.push(Call {
@@ -400,7 +404,7 @@ impl Arbiter {
             if call.gesture {
                 self.held.abandon(now);
             } else if call.stopped.is_none() {
-                self.lingering = Some((call.work, now));
+                (self.lingering, self.lingerer) = (Some((call.work, now)), call.id.0);
             }
         }
         self.queue.retain(|&id| !which(id));

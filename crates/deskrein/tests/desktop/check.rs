@@ -4,6 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
+use deskrein_lab::ClientOptions;
+
 use crate::stage::*;
 
 /// The checks that cannot run under the lab's Wine, each with a part of its reason.
@@ -157,6 +159,27 @@ fn the_persons_settings_hold_for_it() {
     let (text, report) = machine.check("--only files,shell", 2);
     assert_eq!(named(&report, "SKIP"), ["shell", "files"]);
     assert!(text.contains("is switched off") && text.contains("[limits] folders"));
+}
+
+#[test]
+fn it_gives_way_to_an_agent_at_work_but_not_to_one_that_has_gone() {
+    let machine = Machine::new();
+    machine.configure("[control]\npolicy = 'balanced'");
+    let start = || {
+        let options = ClientOptions { isolated: false, ..Default::default() };
+        Client::start_with(&mut machine.deskrein("serve"), options)
+    };
+    let copy = json!({"tool": "Clipboard", "mode": "set", "text": "theirs"});
+    // The first stays, and so does the control host.
+    let (idle, agent) = (start(), start());
+    let _busy = agent.begin("Batch", json!({"steps": [copy, {"tool": "Wait", "duration": 300}]}));
+    let state = || idle.call("ControlStatus", json!({})).ok().json()["state"].clone();
+    deskrein_lab::wait_until("the agent to be at work", || state() == "ai");
+    machine.refuses("An agent is at work");
+    drop(agent);
+    for _ in 0..2 {
+        assert_eq!(named(&machine.check("--only files", 0).1, "PASS"), ["files"]);
+    }
 }
 
 #[test]

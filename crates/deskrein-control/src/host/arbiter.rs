@@ -51,6 +51,13 @@ struct Call {
     stopped: Option<Refusal>,
 }
 
+/// A call, or a step of a batch, that ended in order.
+struct Ended {
+    peer: Peer,
+    work: Work,
+    at: Instant,
+}
+
 struct Waiter {
     call: CallId,
     ticket: u64,
@@ -80,10 +87,8 @@ pub(super) struct Arbiter {
     generation: u64,
     /// How showing the indicator went, if it has been tried since the last admission.
     shown: Option<Result<(), String>>,
-    /// The last call that ended in order, and when.
-    lingering: Option<(Work, Instant)>,
-    /// The server that made it.
-    lingerer: Peer,
+    /// The last to have ended, while the indicator stays for it.
+    lingering: Option<Ended>,
     orders: Vec<Order>,
 }
 
@@ -195,7 +200,7 @@ impl Arbiter {
                 None => self.waiters.push(Waiter { waited: true, ..waiter }),
             }
         }
-        self.lingering.take_if(|(_, ended)| now >= *ended + LINGER);
+        self.lingering.take_if(|ended| now >= ended.at + LINGER);
         std::mem::take(&mut self.orders)
     }
 
@@ -204,7 +209,7 @@ impl Arbiter {
         let waits =
             self.waiters.iter().flat_map(|w| [PERSON_PATIENCE, TURN_PATIENCE].map(|p| w.since + p));
         let lingers =
-            self.lingering.iter().flat_map(|(_, at)| [*at + OUTLINE_LINGER, *at + LINGER]);
+            self.lingering.iter().flat_map(|ended| [ended.at + OUTLINE_LINGER, ended.at + LINGER]);
         let control =
             self.members.values().map(|m| self.person.control_left(m.terms.idle_timeout, now));
         let unrest = self.person.unrest(now).filter(|_| !self.waiters.is_empty());
@@ -229,10 +234,10 @@ impl Arbiter {
     pub fn work(&self, now: Instant) -> Option<Work> {
         let running = self.calls.iter().filter(|call| call.stopped.is_none());
         let current = running.max_by_key(|call| self.queue.first() == Some(&call.id));
-        let Some((last, ended)) = &self.lingering else {
+        let Some(Ended { work: last, at, .. }) = &self.lingering else {
             return current.map(|call| call.work.clone());
         };
-        let is_recent = now < *ended + OUTLINE_LINGER;
+        let is_recent = now < *at + OUTLINE_LINGER;
         let Some(Call { work, .. }) = current else {
             return Some(Work { outline: last.outline.filter(|_| is_recent), ..last.clone() });
         };
@@ -248,10 +253,10 @@ impl Arbiter {
 
     /// Whether an agent operates apps, or did so recently that what happens now may be its doing.
     pub fn agent_may_have_acted(&self, now: Instant) -> bool {
-        let recent = self.lingering.iter().filter(|(_, ended)| now < *ended + OUTLINE_LINGER);
+        let recent = self.lingering.iter().filter(|ended| now < ended.at + OUTLINE_LINGER);
         let running =
             self.calls.iter().filter(|call| call.stopped.is_none()).map(|call| &call.work);
-        running.chain(recent.map(|(work, _)| work)).any(|work| work.errand.input)
+        running.chain(recent.map(|ended| &ended.work)).any(|work| work.errand.input)
     }
 
     /// Whether nothing is left to release.
@@ -282,7 +287,7 @@ impl Arbiter {
         self.members.insert(peer, Member { terms, told });
         // The indicator lingers for a server that has left too, but that one will call no more.
         let is_at_work = self.calls.iter().any(|call| call.stopped.is_none())
-            || (self.lingering.is_some() && self.members.contains_key(&self.lingerer));
+            || self.lingering.as_ref().is_some_and(|ended| self.members.contains_key(&ended.peer));
         let state = if told == State::Ready && is_at_work { State::Agent } else { told };
         let (generation, prompt_open) = (self.generation, self.questions.is_open());
         let standing = Standing { state, generation, wait, prompt_open };
@@ -306,7 +311,7 @@ impl Arbiter {
         self.rest(id, now);
         let earlier = self.calls.extract_if(.., |call| call.id == id).next();
         if let Some(step) = earlier.as_ref().filter(|call| call.stopped.is_none()) {
-            (self.lingering, self.lingerer) = (Some((step.work.clone(), now)), id.0);
+            self.lingering = Some(Ended { peer: id.0, work: step.work.clone(), at: now });
         }
         let work = Work { errand, app: None, outline: None };
         self.calls.push(Call {
@@ -404,7 +409,7 @@ impl Arbiter {
             if call.gesture {
                 self.held.abandon(now);
             } else if call.stopped.is_none() {
-                (self.lingering, self.lingerer) = (Some((call.work, now)), call.id.0);
+                self.lingering = Some(Ended { peer: call.id.0, work: call.work, at: now });
             }
         }
         self.queue.retain(|&id| !which(id));

@@ -21,7 +21,7 @@ impl Act<'_> {
             _ => Err(not_actionable(lost.clone())),
         };
         for key in [Key::Home].into_iter().chain(std::iter::repeat_n(Key::Down, before)) {
-            hands.press_after(&[key], false, has_keyboard)?;
+            hands.press_after(&[key], has_keyboard)?;
         }
         self.drain()?;
         let is_marked = |node: &Node| node.states.intersects(States::SELECTED | States::FOCUSED);
@@ -31,7 +31,7 @@ impl Act<'_> {
                  Screenshot and give loc with its image."
             )));
         }
-        hands.press_after(&[Key::Enter], false, has_keyboard)?;
+        hands.press_after(&[Key::Enter], has_keyboard)?;
         hands.let_go().map(|()| "keys".into())
     }
 }

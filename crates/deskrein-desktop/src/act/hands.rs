@@ -154,34 +154,41 @@ impl<'a> Hands<'a> {
         self.release(keys.len())
     }
 
-    /// Presses `keys` if `check` passes once there is leave for them. With `marked`, a mark goes
-    /// ahead of the last.
-    pub fn press_after(
+    /// Presses `keys` if `check` passes once there is leave for them.
+    pub fn press_after(&mut self, keys: &[Key], check: impl FnMut() -> Result<()>) -> Result<()> {
+        self.press_with(keys, check, |_| Ok(()))
+    }
+
+    /// The same, and gives what `before_last` makes just ahead of the last key.
+    pub fn press_with<T>(
         &mut self,
         keys: &[Key],
-        marked: bool,
         check: impl FnMut() -> Result<()>,
-    ) -> Result<Option<Mark>> {
-        let Some((&last, modifiers)) = keys.split_last() else { return Ok(None) };
+        before_last: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        let Some((&last, modifiers)) = keys.split_last() else { return before_last(self) };
         self.keyboard()?;
         self.sending_after(check, FRESH_LEAVE)?;
         for &key in modifiers {
             self.put_down(key)?;
             self.permit.check()?;
+            self.permit.mark_sent();
         }
-        let mark = if marked { self.mark()? } else { None };
+        let made = before_last(self)?;
         self.put_down(last)?;
-        self.release(keys.len()).map(|()| mark)
+        self.release(keys.len()).map(|()| made)
     }
 
     /// Types the first of `text`, if `check` passes.
     pub fn type_first(&mut self, text: &[char], check: impl FnMut() -> Result<()>) -> Result<()> {
-        self.keyboard()?;
-        self.sending_after(check, FRESH_LEAVE)?;
         match text[0] {
-            '\n' => self.put_down(Key::Enter).and_then(|()| self.release(1)),
-            '\t' => self.put_down(Key::Tab).and_then(|()| self.release(1)),
-            _ => self.keyboard()?.type_first(text),
+            '\n' => self.press_after(&[Key::Enter], check),
+            '\t' => self.press_after(&[Key::Tab], check),
+            _ => {
+                self.keyboard()?;
+                self.sending_after(check, FRESH_LEAVE)?;
+                self.keyboard()?.type_first(text)
+            }
         }
     }
 

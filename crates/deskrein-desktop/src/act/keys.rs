@@ -241,7 +241,7 @@ impl Act<'_> {
         keys: &[Key],
         check_field: bool,
     ) -> Result<()> {
-        hands.press_after(keys, false, || self.check_before(focus, keys, check_field)).map(drop)
+        hands.press_after(keys, || self.check_before(focus, keys, check_field))
     }
 
     /// The same for the first press on an element that the caller named, with a receipt.
@@ -251,7 +251,7 @@ impl Act<'_> {
         focus: &mut Focus,
         keys: &[Key],
     ) -> Result<()> {
-        let mark = hands.press_after(keys, true, || {
+        let check = || {
             self.check_before(focus, keys, true)?;
             // That check lets the focus wander from what is no text field, as keys may move it.
             if let Some(field) = focus.field.as_mut().filter(|it| !it.node.role.has_text())
@@ -263,7 +263,8 @@ impl Act<'_> {
                 )));
             }
             Ok(())
-        })?;
+        };
+        let mark = hands.press_with(keys, check, Hands::mark)?;
         self.receipt = Some(Receipt { mark, ..Receipt::of(Means::Keys) });
         Ok(())
     }

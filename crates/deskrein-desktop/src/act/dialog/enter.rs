@@ -49,7 +49,7 @@ impl Act<'_> {
             Some(why) => Err(not_actionable(format!("The dialog was not answered: {why}."))),
             None => Ok(()),
         };
-        self.hands()?.press_after(keys, false, check).map(drop)
+        self.hands()?.press_after(keys, check)
     }
 
     /// The focused field in `dialog` or a sheet of it, once there is one that is not `other_than`.

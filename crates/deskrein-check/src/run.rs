@@ -108,8 +108,10 @@ fn admission(trial: &mut Trial) -> Result<Value, String> {
         return Err(stop_in(&displays.text).unwrap_or_else(|| cause_in(&displays.text)));
     }
     let status = || server.call("ControlStatus", json!({})).ok().json();
-    let idle = wait::poll_within(LEAVING, || Some(status()).filter(|now| now["state"] != "ai"));
-    let Some(status) = idle else { return Err(AGENT_AT_WORK.into()) };
+    let is_final = |now: &Value| now["state"] != "ai" || now["read_only"] == true;
+    let Some(status) = wait::poll_within(LEAVING, || Some(status()).filter(is_final)) else {
+        return Err(AGENT_AT_WORK.into());
+    };
     let refusal = match status["state"].as_str() {
         _ if status["read_only"] == true => {
             "Your settings let agents only read: [limits] read_only."

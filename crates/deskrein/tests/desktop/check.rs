@@ -164,7 +164,8 @@ fn the_persons_settings_hold_for_it() {
 #[test]
 fn it_gives_way_to_an_agent_at_work_but_not_to_one_that_has_gone() {
     let machine = Machine::new();
-    machine.configure("[control]\npolicy = 'balanced'");
+    let settings = "[control]\npolicy = 'balanced'";
+    machine.configure(settings);
     let start = || {
         let options = ClientOptions { isolated: false, ..Default::default() };
         Client::start_with(&mut machine.deskrein("serve"), options)
@@ -176,6 +177,10 @@ fn it_gives_way_to_an_agent_at_work_but_not_to_one_that_has_gone() {
     let state = || idle.call("ControlStatus", json!({})).ok().json()["state"].clone();
     deskrein_lab::wait_until("the agent to be at work", || state() == "ai");
     machine.refuses("An agent is at work");
+    // Waiting would not help against this, so it is told first.
+    machine.configure("[limits]\nread_only = true");
+    machine.refuses("read_only");
+    machine.configure(settings);
     drop(agent);
     for _ in 0..2 {
         assert_eq!(named(&machine.check("--only files", 0).1, "PASS"), ["files"]);

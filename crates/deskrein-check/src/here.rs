@@ -163,7 +163,7 @@ impl Venue for Here {
 
 /// The version of Wine, if that is what runs this program.
 #[cfg(windows)]
-pub(crate) fn wine_version() -> Option<String> {
+pub fn wine_version() -> Option<String> {
     use std::ffi::{CStr, c_char};
 
     use windows::Win32::System::LibraryLoader::{GetModuleHandleW, GetProcAddress};
@@ -180,7 +180,8 @@ pub(crate) fn wine_version() -> Option<String> {
     }
 }
 
+/// Only a Windows program runs under Wine.
 #[cfg(not(windows))]
-pub(crate) fn wine_version() -> Option<String> {
+pub fn wine_version() -> Option<String> {
     None
 }

@@ -26,7 +26,7 @@ pub use checks::Check;
 pub use client::{Client, ClientOptions, PROTOCOL_VERSIONS, Pending, STATELESS};
 pub use evidence::{note, skip};
 pub use fixture::{Fixture, Flavour};
-pub use here::FIXTURE_COMMAND;
+pub use here::{FIXTURE_COMMAND, wine_version};
 pub use loan::{LOAN_COMMAND, LOAN_DONE};
 pub use picture::{Image, Pixels};
 pub use reply::{Reply, point_in};

@@ -125,7 +125,7 @@ pub fn serve(desktop: &Desktop) -> Client {
 /// Under Wine on a busy machine an app can miss a bare move, so there it is sent until it is seen.
 #[track_caller]
 pub fn moved_to(app: &mut Fixture, at: [i64; 2], send: impl Fn() -> Reply) -> Value {
-    if std::env::var_os("WINEPREFIX").is_none() || cfg!(not(windows)) {
+    if deskrein_check::wine_version().is_none() {
         send().ok();
         return app.take("the move", |event| event["at"] == json!(at));
     }

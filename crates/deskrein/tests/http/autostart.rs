@@ -75,7 +75,7 @@ esac
 fn the_logon_task_runs_a_server_with_no_console_until_it_is_uninstalled() {
     use std::os::windows::process::CommandExt;
 
-    let (home, wine) = (Home::new(), std::env::var_os("WINEPREFIX").is_some());
+    let (home, wine) = (Home::new(), deskrein_check::wine_version().is_some());
     let (address, mut install) = installation(&home);
     let installing = std::thread::spawn(move || output(&mut install, 0));
     let definition = wait_for("the task", || fs::read(home.path("state/task.xml")).ok());

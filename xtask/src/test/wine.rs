@@ -18,8 +18,7 @@ const UIA_TRIES: usize = 6;
 /// The scale at which every suite runs. At any other, only the desktop suite does.
 const PLAIN: u32 = 96;
 /// Tests of the desktop suite in which the scale plays no part.
-const UNSCALED: [&str; 5] =
-    ["check::", "large::", "protocol::", "secrets::", "frozen::fifty_hangs"];
+const UNSCALED: [&str; 5] = ["check::", "frozen::", "large::", "protocol::", "secrets::"];
 
 /// Runs the tests at each scale. A desktop runs one test at a time, which keeps about one core
 /// busy, so the scales run side by side. The output of all but the first follows at the end.
